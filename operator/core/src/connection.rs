@@ -1,0 +1,98 @@
+//! Connections: the endpoints that kinds talk to, each with a lane of its own.
+
+use std::{any::Any, num::NonZeroU32, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use schemars::JsonSchema;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{Lookup, Namespaces, Object, ObjectType, Result, Strings, spec::Interval};
+
+/// An open connection, as the runtime holds it for the kinds that know its type.
+pub type Api = Arc<dyn Any + Send + Sync>;
+
+/// A cluster-scoped kind that says how to reach a provider.
+#[async_trait]
+pub trait Connector: Send + Sync + 'static {
+    /// Its own fields. [`ConnectionSettings`] are added to them.
+    type Spec: DeserializeOwned + JsonSchema + Send + Sync;
+    /// What kinds make their calls with. It is kept until the spec or a Secret that it read changes.
+    type Api: Send + Sync + 'static;
+
+    /// Its names in the API server.
+    const TYPE: ObjectType;
+    /// What `kubectl explain` says of it.
+    const DESCRIPTION: &'static str;
+    /// Printer columns, as heading and JSON path.
+    const COLUMNS: &'static [(&'static str, &'static str)];
+
+    /// Reads credentials and builds a client that waits for `pace` before each call. Makes no call itself.
+    async fn connect(&self, resource: &Object, spec: Self::Spec, pace: Pace, lookup: &dyn Lookup) -> Result<Self::Api>;
+
+    /// Makes the cheapest call that shows the endpoint to be usable, and gives the connection's outputs.
+    async fn probe(&self, api: &Self::Api) -> Result<Strings>;
+}
+
+/// What every connection can say.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ConnectionSettings {
+    /// The namespaces that may declare anything on this connection. Nobody may by default.
+    pub admins: Namespaces,
+    /// UIDs of earlier clusters or namespaces. What they marked goes to the resources of the same names here.
+    pub take_over_from: Vec<String>,
+    /// How soon a change made outside Kubernetes is put back. The default is 1m.
+    pub drift_interval: Interval,
+    /// The same for what listings omit, such as roles and mappings. The default is 10m.
+    pub sweep_interval: Interval,
+    /// How hard the endpoint is driven.
+    pub limits: Limits,
+}
+
+impl Default for ConnectionSettings {
+    fn default() -> Self {
+        Self {
+            admins: Namespaces::default(),
+            take_over_from: Vec::new(),
+            drift_interval: Interval(Duration::from_mins(1)),
+            sweep_interval: Interval(Duration::from_mins(10)),
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// How hard an endpoint is driven.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Limits {
+    /// How many resources are worked on at once. The default is 8.
+    #[schemars(range(min = 1, max = 256))]
+    pub concurrency: usize,
+    /// The most calls in a second. The default is 1000.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub requests_per_second: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { concurrency: 8, requests_per_second: 1000 }
+    }
+}
+
+/// A connection's rate limit.
+pub struct Pace(DefaultDirectRateLimiter);
+
+impl Pace {
+    /// Spreads calls evenly, but for a burst of a tenth of a second's worth.
+    pub fn new(limits: Limits) -> Self {
+        let at_least_one = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
+        let quota = Quota::per_second(at_least_one(limits.requests_per_second));
+        Self(RateLimiter::direct(quota.allow_burst(at_least_one(limits.requests_per_second / 10))))
+    }
+
+    /// Resolves when the next call may go.
+    pub async fn wait(&self) {
+        self.0.until_ready().await;
+    }
+}

@@ -1,0 +1,86 @@
+//! The one error type. Its class decides the condition that users see and when the resource is tried again.
+
+use std::time::Duration;
+
+use crate::Reason;
+
+/// The result of anything that a pass does.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a pass cannot go on. The message is shown to users, so it names the way out and holds no secret.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// What happens next.
+    pub class: Class,
+    /// What went wrong, and what to do about it.
+    pub message: String,
+}
+
+/// What happens after an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Class {
+    /// Trying again cannot help until somebody changes something.
+    Refused(Reason),
+    /// The provider turned a call down as malformed. It counts as invalid once that has happened twice.
+    Rejected,
+    /// Wait for something that the pass read to change, or for this long.
+    Waiting(Reason, Option<Duration>),
+    /// Back off this resource.
+    Failed,
+    /// Suspect the whole connection. A write that ends this way may or may not have happened.
+    Unavailable,
+    /// Slow the whole connection down, for as long as the provider asked.
+    Throttled(Option<Duration>),
+    /// The pass must start again, for a reason that users need not hear of.
+    Interrupted,
+}
+
+macro_rules! constructors {
+    ($($(#[$doc:meta])* $name:ident => $class:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(message: impl Into<String>) -> Self {
+            Self::new($class, message)
+        }
+    )*};
+}
+
+impl Error {
+    /// An error of any class.
+    pub fn new(class: Class, message: impl Into<String>) -> Self {
+        Self { class, message: message.into() }
+    }
+
+    constructors! {
+        /// The spec cannot be carried out as written.
+        invalid => Class::Refused(Reason::InvalidSpec);
+        /// No grant allows what the spec asks for.
+        forbidden => Class::Refused(Reason::Forbidden);
+        /// The thing belongs to somebody else.
+        conflict => Class::Refused(Reason::Conflict);
+        /// The edit would need the thing to be replaced.
+        immutable => Class::Refused(Reason::Immutable);
+        /// The thing held data and is gone.
+        lost => Class::Refused(Reason::Lost);
+        /// See [`Class::Rejected`].
+        rejected => Class::Rejected;
+        /// Something that the spec refers to is not there yet.
+        missing => Class::Waiting(Reason::WaitingForReference, None);
+        /// See [`Class::Failed`].
+        failed => Class::Failed;
+        /// See [`Class::Unavailable`].
+        unavailable => Class::Unavailable;
+        /// See [`Class::Interrupted`].
+        interrupted => Class::Interrupted;
+    }
+
+    /// A slow operation is under way: look again `after` a while.
+    pub fn settling(reason: Reason, after: Duration, message: impl Into<String>) -> Self {
+        Self::new(Class::Waiting(reason, Some(after)), message)
+    }
+
+    /// The same error, with one more sentence.
+    pub fn advising(self, advice: &str) -> Self {
+        Self::new(self.class, format!("{}. {advice}", self.message.trim_end_matches('.')))
+    }
+}

@@ -1,0 +1,182 @@
+//! The provider contract.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use secrecy::SecretString;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Key, Lookup, Mark, Object, ObjectType, Place, Plan, Result, Strings, spec::DeletionPolicy};
+
+/// A namespaced kind of resource that stands for a thing behind an API.
+///
+/// A kind knows nothing of finalizers, conditions, Secrets, Events or retries. A pass may stop between any two
+/// of its calls, so each step must leave the thing in a state from which planning can go on.
+#[async_trait]
+pub trait Kind: Send + Sync + 'static {
+    /// Its own fields. [`Common`](crate::spec::Common) ones are added to them.
+    type Spec: DeserializeOwned + JsonSchema + Send + Sync;
+    /// What its [`Connector`](crate::Connector) opens.
+    type Api: Send + Sync + 'static;
+    /// The spec with its references followed.
+    type Desired: Send + Sync;
+    /// The thing as it was read.
+    type Observed: Thing;
+    /// What a step does.
+    type Op: Send + Sync;
+
+    /// Facts about the kind.
+    const INFO: KindInfo;
+
+    /// Finds where the thing lives, and checks that the resource's namespace may declare it there.
+    fn locate(&self, resource: &Object, spec: &Self::Spec, lookup: &dyn Lookup) -> Result<Site>;
+
+    /// Reads input Secrets and checks what the schema cannot.
+    async fn resolve(&self, spec: &Self::Spec, inputs: Inputs<'_>) -> Result<Self::Desired>;
+
+    /// Reads the thing. Gives nothing only if it is certainly absent, and may be created.
+    async fn observe(&self, api: &Self::Api, query: Query<'_, Self::Desired>) -> Result<Option<Self::Observed>>;
+
+    /// Plans the steps that bring the thing, and the mark on it, nearer to what is desired.
+    fn plan(
+        &self,
+        desired: &Self::Desired,
+        observed: Option<&Self::Observed>,
+        situation: Situation<'_>,
+    ) -> Result<Plan<Self::Op>>;
+
+    /// Plans the steps that destroy the thing.
+    fn plan_deletion(&self, spec: Option<&Self::Spec>, observed: &Self::Observed) -> Result<Plan<Self::Op>>;
+
+    /// Plans the steps that change nothing but the thing's mark.
+    fn plan_handover(&self, observed: &Self::Observed, heir: &Mark) -> Plan<Self::Op>;
+
+    /// Takes one step. Giving the thing as it now is, where that is certain, saves reading it again.
+    async fn act(&self, api: &Self::Api, place: &Place, op: Self::Op) -> Result<Option<Self::Observed>>;
+
+    /// The outputs that templates can count on, so that those are checked before any write.
+    fn offers(&self, desired: &Self::Desired) -> Offers;
+
+    /// What to publish, once the thing is far enough along to have anything.
+    fn outputs(
+        &self,
+        desired: &Self::Desired,
+        observed: &Self::Observed,
+        lookup: &dyn Lookup,
+    ) -> Result<Option<Outputs>>;
+
+    /// Lists the things directly below `parent`, from `cursor` on. Called only if [`KindInfo::surveyed`].
+    async fn survey(&self, _api: &Self::Api, _parent: &Place, _cursor: usize) -> Result<Page<Self::Observed>> {
+        Ok(Page { things: Box::new(std::iter::empty()), next: None })
+    }
+
+    /// Whether something is declared that a survey cannot see.
+    fn needs_sweep(&self, _desired: &Self::Desired) -> bool {
+        false
+    }
+}
+
+/// A thing as it was read from its provider.
+pub trait Thing: Send + Sync + 'static {
+    /// The mark on it.
+    fn mark(&self) -> Option<Mark>;
+
+    /// The last level of its place, as label and value.
+    fn identity(&self) -> (&'static str, &str);
+}
+
+/// Facts about a [`Kind`].
+#[derive(Clone, Copy)]
+pub struct KindInfo {
+    /// Its names in the API server.
+    pub object_type: ObjectType,
+    /// What `kubectl explain` says of it.
+    pub description: &'static str,
+    /// Printer columns, as heading and JSON path.
+    pub columns: &'static [(&'static str, &'static str)],
+    /// What messages call the thing: "client".
+    pub noun: &'static str,
+    /// For each label in its places, the spec field that decides the value.
+    pub pins: &'static [(&'static str, &'static str)],
+    /// What becomes of a thing that the resource created, by default.
+    pub deletion_policy: DeletionPolicy,
+    /// Ends the default name of the generated Secret.
+    pub secret_suffix: &'static str,
+    /// Whether the Secret is generated even if the spec has no `output`.
+    pub secret_by_default: bool,
+    /// The types of the objects in its [`Outputs`].
+    pub owns: &'static [ObjectType],
+    /// Whether [`Kind::survey`] finds drift. Otherwise each resource gets a pass every drift interval.
+    pub surveyed: bool,
+}
+
+/// Where a spec puts its thing.
+pub struct Site {
+    /// The thing's place, or only its parent's if the provider will name the thing.
+    pub place: Place,
+    /// Whether the place names the thing.
+    pub named: bool,
+    /// Whether the grant allows the namespace to adopt or observe what it did not create.
+    pub may_adopt: bool,
+}
+
+/// What [`Kind::resolve`] has to go on.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    /// The resource.
+    pub resource: &'a Object,
+    /// Where its spec puts the thing.
+    pub place: &'a Place,
+    /// What its generated Secret holds now, and so what pods hold.
+    pub held: &'a Strings,
+    /// The way to everything else.
+    pub lookup: &'a dyn Lookup,
+}
+
+/// What [`Kind::observe`] looks for.
+pub struct Query<'a, Desired> {
+    /// Where the thing lives, as far as that is known.
+    pub place: &'a Place,
+    /// The mark that it has if it is ours.
+    pub mark: &'a Mark,
+    /// The notes of the last step that had any.
+    pub notes: &'a Value,
+    /// What it should be. Nothing if the resource is being deleted.
+    pub desired: Option<&'a Desired>,
+}
+
+/// What [`Kind::plan`] knows besides the desired and the observed state.
+#[derive(Clone, Copy)]
+pub struct Situation<'a> {
+    /// The mark that the thing must end up with. Nothing if it is only observed, and is not ours.
+    pub mark: Option<&'a Mark>,
+    /// The notes of the last step that had any.
+    pub notes: &'a Value,
+    /// The time.
+    pub now: Timestamp,
+}
+
+/// The names of outputs, each with a value to try templates on, if a true one or a close likeness is known.
+pub type Offers = BTreeMap<&'static str, Option<String>>;
+
+/// What a resource gives back.
+#[derive(Default)]
+pub struct Outputs {
+    /// Goes into the status and the generated Secret.
+    pub values: Strings,
+    /// Goes into the generated Secret only.
+    pub secrets: BTreeMap<String, SecretString>,
+    /// Further objects to own, each as its fields. A null field must be absent, and others are left alone.
+    pub objects: Vec<(Key, Value)>,
+}
+
+/// One page of a survey.
+pub struct Page<Observed> {
+    /// The things on it, as far as a listing shows them.
+    pub things: Box<dyn Iterator<Item = Observed> + Send>,
+    /// The cursor of the next page.
+    pub next: Option<usize>,
+}

@@ -1,0 +1,49 @@
+//! The provider contract, and one pass over it.
+//!
+//! A [`Kind`] says where its thing lives, reads it, and plans steps that make it equal to a resource. A
+//! [`Connector`] opens the endpoint that kinds talk to. Everything that all kinds share is in [`pass`]:
+//!
+//! ```text
+//! locate -> resolve -> observe -> whose is it? -> plan -> act -> outputs -> report
+//!                         ^-------------------------------'
+//! ```
+//!
+//! This crate opens no connection. Kubernetes arrives through [`Lookup`] and [`World`], and a provider's API
+//! through the kind itself.
+
+mod connection;
+mod crd;
+mod error;
+pub mod expression;
+mod grant;
+mod key;
+mod kind;
+mod mark;
+mod memo;
+mod object;
+mod owned;
+pub mod pass;
+mod plan;
+mod report;
+mod secret;
+pub mod spec;
+mod world;
+
+pub use connection::{Api, ConnectionSettings, Connector, Limits, Pace};
+pub use error::{Class, Error, Result};
+pub use grant::Namespaces;
+pub use key::{Key, ObjectType};
+pub use kind::{Inputs, Kind, KindInfo, Offers, Outputs, Page, Query, Site, Situation, Thing};
+pub use mark::{Mark, digest};
+pub use memo::{Memo, Place};
+pub use object::{Manifest, Object, Strings};
+pub use owned::OWNER_LABEL;
+pub use plan::{Action, Change, Plan, Step, Summary, Wait};
+pub use report::{Condition, Next, Notice, Reason, Report, Status};
+pub use world::{Lookup, World};
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,122 @@
+//! Where a thing lives, and the record of that which a resource carries.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Key, Result};
+
+/// The path to a thing, from its connection down: `KeycloakConnection=default, realm=corp, clientId=shop`.
+///
+/// A thing depends on every thing whose place begins its own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place(Vec<String>);
+
+impl Place {
+    /// The place of everything behind a connection.
+    pub fn on(connection: &Key) -> Self {
+        Self(Vec::new()).then(connection.kind(), connection.name())
+    }
+
+    /// One level further down.
+    pub fn then(mut self, label: &str, value: &str) -> Self {
+        self.0.push([label, value].join("="));
+        self
+    }
+
+    /// The connection at the root.
+    pub fn connection(&self) -> Option<Key> {
+        self.levels().next().map(|(kind, name)| Key::global(kind, name))
+    }
+
+    /// The value at the deepest level with this label.
+    pub fn get(&self, label: &str) -> Option<&str> {
+        self.levels().filter(|level| level.0 == label).last().map(|level| level.1)
+    }
+
+    /// The value at a level that the kind itself put there, which only an edited memo can lack.
+    pub fn require(&self, label: &str) -> Result<&str> {
+        self.get(label).ok_or_else(|| {
+            Error::invalid(format!("The annotation {} names no {label}. Remove the annotation.", Memo::ANNOTATION))
+        })
+    }
+
+    /// The value at the last level.
+    pub fn name(&self) -> &str {
+        self.levels().last().map_or("", |level| level.1)
+    }
+
+    /// The place one level up.
+    pub fn parent(&self) -> Self {
+        Self(self.0.split_last().map_or(Vec::new(), |(_, parent)| parent.to_vec()))
+    }
+
+    /// Whether `other` is this place or lies below it.
+    pub fn contains(&self, other: &Self) -> bool {
+        other.0.starts_with(&self.0)
+    }
+
+    /// The first level at which two paths part: its label, our value and theirs.
+    pub(crate) fn fork<'a>(&'a self, other: &'a Self) -> Option<(&'a str, &'a str, &'a str)> {
+        self.levels().zip(other.levels()).find(|(ours, theirs)| ours != theirs).map(|(a, b)| (a.0, a.1, b.1))
+    }
+
+    fn levels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|level| level.split_once('='))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join(", "))
+    }
+}
+
+/// A resource's write-ahead record, saved before any step acts.
+///
+/// It is an annotation because restores drop status. Users can edit it, so it only ever says where to look:
+/// the mark says whose a thing is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memo {
+    /// The resource that it was written for.
+    pub owner: String,
+    /// Where the thing lives.
+    pub place: Place,
+    /// What the kind asked to have remembered, such as an idempotency token.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub notes: Value,
+}
+
+impl Memo {
+    /// The annotation that holds the memo.
+    pub const ANNOTATION: &str = "fairlead.dev/memo";
+    /// The finalizer that is added with the first memo.
+    pub const FINALIZER: &str = "fairlead.dev/finalizer";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn realm(name: &str) -> Place {
+        Place::on(&Key::global("Connection", "default")).then("realm", name)
+    }
+
+    #[test]
+    fn a_place_contains_its_children_but_not_a_sibling_with_a_longer_name() {
+        assert!(realm("corp").contains(&realm("corp").then("clientId", "shop")));
+        assert!(!realm("corp").contains(&realm("corporate").then("clientId", "shop")));
+    }
+
+    #[test]
+    fn values_may_hold_the_separator() {
+        assert_eq!(realm("a").then("clientId", "x=y/z").get("clientId"), Some("x=y/z"));
+    }
+
+    #[test]
+    fn a_place_does_not_fork_from_one_that_only_goes_deeper() {
+        assert_eq!(realm("a").fork(&realm("a").then("id", "1")), None);
+        assert_eq!(realm("a").fork(&realm("b")), Some(("realm", "a", "b")));
+    }
+}

@@ -1,0 +1,171 @@
+//! Kubernetes objects, kept as compact JSON text and parsed when a pass needs them.
+
+use std::{collections::BTreeMap, fmt};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
+
+use crate::{Error, Key, Memo, Result, Status};
+
+/// Labels, annotations, outputs and the like.
+pub type Strings = BTreeMap<String, String>;
+
+type Json = Option<Box<RawValue>>;
+
+/// kubectl copies a whole manifest into this annotation, a Secret's data included.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// An object as the API server sends it. Any object parses, whatever its spec holds.
+#[derive(Clone, Deserialize)]
+pub struct Manifest {
+    metadata: Metadata,
+    spec: Json,
+    status: Json,
+    data: Json,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    name: String,
+    namespace: String,
+    uid: String,
+    resource_version: String,
+    generation: i64,
+    deletion_timestamp: Option<String>,
+    finalizers: Vec<String>,
+    labels: Json,
+    annotations: Strings,
+    owner_references: Json,
+}
+
+impl Manifest {
+    /// The object's `resourceVersion`.
+    pub fn version(&self) -> &str {
+        &self.metadata.resource_version
+    }
+}
+
+/// A resource, namespace, Secret or other object at one version.
+pub struct Object {
+    /// Its kind, namespace and name.
+    pub key: Key,
+    /// What tells it from an earlier object of the same name.
+    pub uid: String,
+    /// Its `resourceVersion`, which grows with every write.
+    pub version: u64,
+    /// Grows with every change of its spec.
+    pub generation: i64,
+    /// Whether its deletion has been asked for.
+    pub deleting: bool,
+    /// What its deletion waits for.
+    pub finalizers: Vec<String>,
+    labels: Json,
+    annotations: Json,
+    owners: Json,
+    spec: Json,
+    status: Json,
+    data: Json,
+}
+
+impl Object {
+    /// Keeps what passes need of a manifest.
+    pub fn new(kind: &str, Manifest { metadata: mut meta, spec, status, data }: Manifest) -> Self {
+        meta.annotations.remove(LAST_APPLIED);
+        Self {
+            key: Key::new(kind, &meta.namespace, &meta.name),
+            uid: meta.uid,
+            version: meta.resource_version.parse().unwrap_or_default(),
+            generation: meta.generation,
+            deleting: meta.deletion_timestamp.is_some(),
+            finalizers: meta.finalizers,
+            labels: meta.labels,
+            annotations: to_raw_value(&meta.annotations).ok(),
+            owners: meta.owner_references,
+            spec,
+            status,
+            data,
+        }
+    }
+
+    /// The spec, or the part of it that `T` has fields for.
+    pub fn spec<T: DeserializeOwned>(&self) -> Result<T> {
+        let text = self.spec.as_deref().map_or("{}", RawValue::get);
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
+            Error::invalid(format!(
+                "spec.{} of {} cannot be read: {}. Correct it.",
+                error.path(),
+                self.key,
+                error.inner()
+            ))
+        })
+    }
+
+    /// The status of a Fairlead resource. One that cannot be read counts as empty.
+    pub fn status(&self) -> Status {
+        self.status_as()
+    }
+
+    /// The part of the status that `T` has fields for.
+    pub fn status_as<T: DeserializeOwned + Default>(&self) -> T {
+        parse(self.status.as_deref())
+    }
+
+    /// Its labels.
+    pub fn labels(&self) -> Strings {
+        parse(self.labels.as_deref())
+    }
+
+    /// Its annotations, without kubectl's copy of the manifest.
+    pub fn annotations(&self) -> Strings {
+        parse(self.annotations.as_deref())
+    }
+
+    /// The memo that a pass saved on this very resource, as opposed to one copied from another.
+    pub fn memo(&self) -> Option<Memo> {
+        let memo: Memo = serde_json::from_str(self.annotations().get(Memo::ANNOTATION)?).ok()?;
+        (memo.owner == self.key.as_str() && memo.place.connection().is_some()).then_some(memo)
+    }
+
+    /// Whether the operator's finalizer is on it.
+    pub fn is_held(&self) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == Memo::FINALIZER)
+    }
+
+    /// The entries of a Secret that are text.
+    pub fn data(&self) -> Strings {
+        let decode = |(key, value)| Some((key, String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok()?));
+        parse::<Strings>(self.data.as_deref()).into_iter().filter_map(decode).collect()
+    }
+
+    pub(crate) fn owner_references(&self) -> Vec<Value> {
+        parse(self.owners.as_deref())
+    }
+
+    /// The parts of it that an owner can declare.
+    pub(crate) fn to_value(&self) -> Value {
+        let metadata = json!({"labels": self.labels, "annotations": self.annotations, "ownerReferences": self.owners});
+        json!({"metadata": metadata, "spec": self.spec, "data": self.data})
+    }
+
+    /// Makes a merge patch apply to this version of the object only.
+    pub(crate) fn guard(&self, mut patch: Value) -> Value {
+        patch["metadata"]["resourceVersion"] = self.version.to_string().into();
+        patch
+    }
+}
+
+/// Shows no contents, since they may be a Secret's.
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at version {}", self.key, self.version)
+    }
+}
+
+fn parse<T: DeserializeOwned + Default>(json: Option<&RawValue>) -> T {
+    json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+}

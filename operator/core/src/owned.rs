@@ -1,0 +1,108 @@
+//! Kubernetes objects that a resource owns: how they are recognised, and the writes that keep them as declared.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use crate::{Error, Key, Object, ObjectType, Result, World, digest};
+
+/// The label by which owned objects are watched and recognised. Restores keep it, unlike owner references.
+pub const OWNER_LABEL: &str = "fairlead.dev/owner";
+
+/// A resource, as the owner of objects.
+pub(crate) struct Owner<'a> {
+    resource: &'a Object,
+    object_type: ObjectType,
+    pub label: String,
+}
+
+/// One write to Kubernetes.
+pub(crate) enum Edit {
+    Create(Key, Value),
+    Patch(Key, Value),
+    Delete(Arc<Object>),
+}
+
+impl<'a> Owner<'a> {
+    pub fn new(resource: &'a Object, object_type: ObjectType) -> Self {
+        Self { resource, object_type, label: digest(resource.key.as_str()) }
+    }
+
+    /// Refuses an object that belongs to something else.
+    pub fn check(&self, object: &Object) -> Result<()> {
+        let labelled = object.labels().get(OWNER_LABEL) == Some(&self.label);
+        if labelled || object.owner_references().iter().any(|owner| owner["uid"] == self.resource.uid) {
+            return Ok(());
+        }
+        Err(Error::conflict(format!(
+            "{} already exists and belongs to something else. Name another in the spec, or delete it.",
+            object.key
+        )))
+    }
+
+    /// Adds to an object's fields those that say whose it is.
+    pub fn stamp(&self, key: &Key, mut fields: Value) -> Value {
+        fields["metadata"]["labels"][OWNER_LABEL] = self.label.clone().into();
+        if !key.namespace().is_empty() {
+            fields["metadata"]["ownerReferences"] = json!([{
+                "apiVersion": self.object_type.api_version(),
+                "kind": self.object_type.kind,
+                "name": self.resource.key.name(),
+                "uid": self.resource.uid,
+                "controller": true,
+            }]);
+        }
+        fields
+    }
+
+    /// The write that gives an object these fields, if it needs one.
+    pub fn edit(&self, key: &Key, fields: Value, existing: Option<&Object>) -> Option<Edit> {
+        let fields = self.stamp(key, fields);
+        match existing {
+            None => Some(Edit::Create(key.clone(), difference(&Value::Null, &fields)?)),
+            Some(existing) => {
+                Some(Edit::Patch(key.clone(), existing.guard(difference(&existing.to_value(), &fields)?)))
+            }
+        }
+    }
+
+    pub async fn apply(&self, edit: Edit, world: &dyn World) -> Result<()> {
+        match edit {
+            Edit::Create(key, fields) => {
+                if world.create(&key, fields).await?.is_some() {
+                    return Ok(());
+                }
+                if let Some(existing) = world.fetch(&key).await? {
+                    self.check(&existing)?;
+                    // Without the label, no watch would ever show it to us.
+                    world.patch(&key, &existing.guard(self.stamp(&key, json!({})))).await?;
+                }
+                Err(Error::interrupted("the cache was behind"))
+            }
+            Edit::Patch(key, patch) => world.patch(&key, &patch).await.map(drop),
+            Edit::Delete(object) => world.delete(&object).await,
+        }
+    }
+}
+
+/// The smallest merge patch after which `actual` has all of `wanted`, where null means absent.
+fn difference(actual: &Value, wanted: &Value) -> Option<Value> {
+    let Value::Object(fields) = wanted else {
+        return (actual != wanted).then(|| wanted.clone());
+    };
+    let differing = fields.iter().filter_map(|(name, value)| Some((name.clone(), difference(&actual[name], value)?)));
+    Some(differing.collect::<Map<_, _>>()).filter(|patch| !patch.is_empty()).map(Value::Object)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_holds_only_what_differs_and_leaves_other_fields_alone() {
+        let actual = json!({"a": {"same": 1, "old": 1, "gone": 1, "theirs": 1}, "list": [1]});
+        let wanted = json!({"a": {"same": 1, "old": 2, "gone": null, "never": null}, "list": [1], "empty": {}});
+        assert_eq!(difference(&actual, &wanted), Some(json!({"a": {"old": 2, "gone": null}})));
+        assert_eq!(difference(&actual, &actual), None);
+    }
+}

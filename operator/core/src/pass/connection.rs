@@ -1,0 +1,60 @@
+//! The pass over a connection: hold it while it is used, open it, and probe it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::{await_dependents, finalizer_patch};
+use crate::{
+    Api, ConnectionSettings, Connector, Error, Lookup, Object, ObjectType, Pace, Place, Result, Strings, World, crd,
+};
+
+/// A [`Connector`] with its types hidden.
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Its names in the API server.
+    fn object_type(&self) -> ObjectType;
+
+    /// Its CustomResourceDefinition.
+    fn definition(&self) -> Value;
+
+    /// See [`Connector::connect`].
+    async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api>;
+
+    /// See [`Connector::probe`].
+    async fn probe(&self, api: &Api) -> Result<Strings>;
+}
+
+#[async_trait]
+impl<C: Connector> Connection for C {
+    fn object_type(&self) -> ObjectType {
+        C::TYPE
+    }
+
+    fn definition(&self) -> Value {
+        crd::definition::<C::Spec, ConnectionSettings>(C::TYPE, "Cluster", C::DESCRIPTION, C::COLUMNS)
+    }
+
+    async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api> {
+        let pace = Pace::new(resource.spec::<ConnectionSettings>()?.limits);
+        Ok(Arc::new(Connector::connect(self, resource, resource.spec()?, pace, lookup).await?))
+    }
+
+    async fn probe(&self, api: &Api) -> Result<Strings> {
+        let api = api.downcast_ref().ok_or_else(|| Error::failed("The connection is of another kind."))?;
+        Connector::probe(self, api).await
+    }
+}
+
+/// Keeps the finalizer on a connection for as long as anything needs it. Gives whether the connection stays,
+/// or what its deletion waits for.
+pub async fn admit(connection: &Object, world: &dyn World) -> Result<bool> {
+    if connection.deleting && connection.is_held() {
+        await_dependents(world, &Place::on(&connection.key), "Delete that first; the connection works until then.")?;
+    }
+    if connection.deleting == connection.is_held() {
+        world.patch(&connection.key, &finalizer_patch(connection, !connection.deleting)).await?;
+    }
+    Ok(!connection.deleting)
+}

@@ -1,0 +1,160 @@
+//! The pass over a resource that is being deleted. The memo locates the thing, so no reference has to resolve.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::json;
+
+use super::{MOST_ROUNDS, Pass, await_dependents, finalizer_patch, open};
+use crate::{
+    Class, Error, Kind, Mark, Next, Notice, Object, ObjectType, Place, Plan, Query, Reason, Report, Result, Thing,
+    Wait,
+    mark::Claimant,
+    owned::{Edit, Owner},
+    spec::{Common, DeletionPolicy, Mode},
+};
+
+const OR_RETAIN: &str = "To finish the deletion and leave it in place, set spec.deletionPolicy: Retain.";
+
+/// What became of the thing.
+enum Fate {
+    /// It is destroyed, or there was nothing of ours.
+    Gone,
+    Retained(&'static str),
+    HandedOver(Arc<Object>),
+}
+
+impl<K: Kind> Pass<'_, K> {
+    pub(super) async fn delete(&mut self) -> Result<Report> {
+        if !self.resource.is_held() {
+            return Ok(Report::silent(Next::Rest));
+        }
+        let common: Common = self.resource.spec()?;
+        if common.mode == Mode::Paused {
+            let message =
+                "Deletion waits, because spec.mode is Paused. Set it to Manage, or to Observe to change nothing.";
+            return Ok(Report::new(Reason::Paused, message, Next::Rest));
+        }
+
+        let fate = self.decide_fate(&common).await.map_err(|error| match error.class {
+            Class::Waiting(Reason::Deleting | Reason::WaitingForDependents, _) => error,
+            _ if common.deletion_policy == Some(DeletionPolicy::Retain) => {
+                error.advising("To finish the deletion without any call, set spec.mode: Observe.")
+            }
+            _ => error.advising(OR_RETAIN),
+        })?;
+        self.release_objects(&fate).await?;
+        self.world.patch(&self.resource.key, &finalizer_patch(&self.resource, false)).await?;
+
+        let noun = K::INFO.noun;
+        self.notices.extend(match fate {
+            Fate::Gone => None,
+            Fate::Retained(why) => Some(Notice::new("Retained", &format!("The {noun} stays, with its mark: {why}."))),
+            Fate::HandedOver(heir) => Some(Notice::new("HandedOver", &format!("The {noun} goes to {}.", heir.key))),
+        });
+        Ok(Report::silent(Next::Rest))
+    }
+
+    async fn decide_fate(&mut self, common: &Common) -> Result<Fate> {
+        let spec = self.resource.spec::<K::Spec>();
+        let site = spec.as_ref().map_err(Clone::clone).and_then(|it| self.kind.locate(&self.resource, it, self.world));
+        if common.mode == Mode::Observe {
+            return Ok(Fate::Retained("spec.mode is Observe"));
+        }
+        if site.as_ref().is_err_and(|error| error.class == Class::Refused(Reason::Forbidden)) {
+            return Ok(Fate::Retained("this namespace no longer has a grant for it"));
+        }
+        let Some(place) = self.memo.as_ref().map(|memo| memo.place.clone()).or(site.ok().map(|site| site.place)) else {
+            return Ok(Fate::Retained("neither the spec nor the memo says where it is"));
+        };
+        let heir = self.heir(&place);
+        let retains = common.deletion_policy.unwrap_or(K::INFO.deletion_policy) == DeletionPolicy::Retain;
+        if retains && heir.is_none() {
+            return Ok(Fate::Retained("its deletion policy is Retain"));
+        }
+
+        let api = open::<K>(self.world, &place, true)?;
+        self.world.claim(&place.to_string())?;
+        let (mark, take_over_from) = (self.mark_of(&self.resource)?, self.take_over_from(&place)?);
+        let claimant = Claimant { mark: &mark, adopt: false, take_over_from: &take_over_from };
+        for _ in 0..MOST_ROUNDS {
+            let query = Query { place: &place, mark: &mark, notes: self.notes(), desired: None };
+            let thing = self.kind.observe(&api, query).await?;
+            let found = thing.as_ref().and_then(Thing::mark);
+            let (Some(thing), Some(ours)) = (thing, claimant.recognise(found.as_ref())) else {
+                // An earlier pass may have moved the mark and stopped before it moved the objects.
+                let inherited = heir.filter(|heir| found.is_some_and(|it| it.owner == Mark::owner_of(&heir.key)));
+                return Ok(inherited.map_or(Fate::Gone, Fate::HandedOver));
+            };
+            let plan = match &heir {
+                Some(heir) => self.kind.plan_handover(&thing, &Mark { adopted: ours.adopted, ..self.mark_of(heir)? }),
+                None if ours.adopted && common.deletion_policy.is_none() => {
+                    return Ok(Fate::Retained("it was adopted"));
+                }
+                None => self.plan_destruction(&place, spec.as_ref().ok(), &thing).await?,
+            };
+            match plan.wait {
+                Some(Wait::Blocked(error)) if plan.steps.is_empty() => return Err(error),
+                _ => drop(self.act(&api, &place, plan.steps).await?),
+            }
+        }
+        Err(Error::failed(format!("The provider accepted the deletion, but the {} is still there.", K::INFO.noun)))
+    }
+
+    /// Another resource in the namespace that names the same thing, as when a manifest is renamed.
+    fn heir(&self, place: &Place) -> Option<Arc<Object>> {
+        let key = &self.resource.key;
+        self.world.claimants(key.kind(), key.namespace(), place).into_iter().find(|other| {
+            let site = || other.spec().and_then(|spec| self.kind.locate(other, &spec, self.world));
+            !other.deleting
+                && other.spec::<Common>().is_ok_and(|common| common.mode != Mode::Observe)
+                && site().is_ok_and(|site| site.named && site.place == *place)
+        })
+    }
+
+    async fn plan_destruction(
+        &self,
+        place: &Place,
+        spec: Option<&K::Spec>,
+        thing: &K::Observed,
+    ) -> Result<Plan<K::Op>> {
+        await_dependents(self.world, place, &format!("Delete that first. {OR_RETAIN}"))?;
+        let plan = self.kind.plan_deletion(spec, thing)?;
+        if plan.steps.is_empty() {
+            return Ok(plan);
+        }
+        // The cache may be behind an edit that asks to keep the thing, or behind a new resource of this name.
+        if self.world.fetch(&self.resource.key).await?.is_none_or(|fresh| fresh.version != self.resource.version) {
+            return Err(Error::interrupted("the resource has changed"));
+        }
+        // Kubernetes holds a claim back while pods mount it, so data outlives its last user.
+        let mut in_use = self.owned_objects();
+        in_use.retain(|object| object.key.kind() != ObjectType::SECRET.kind);
+        self.apply(in_use.iter().filter(|object| !object.deleting).cloned().map(Edit::Delete).collect()).await?;
+        match in_use.iter().max_by_key(|object| !object.key.namespace().is_empty()) {
+            None => Ok(plan),
+            Some(object) => Err(Error::settling(
+                Reason::WaitingForDependents,
+                Duration::from_mins(1),
+                format!("Deletion waits for {} to go. Stop the pods that use it. {OR_RETAIN}", object.key),
+            )),
+        }
+    }
+
+    async fn release_objects(&self, fate: &Fate) -> Result<()> {
+        let owned = self.owned_objects().into_iter().filter(|object| !object.deleting);
+        let edits = match fate {
+            Fate::HandedOver(heir) => {
+                let heir = Owner::new(heir, K::INFO.object_type);
+                owned.filter_map(|object| heir.edit(&object.key, json!({}), Some(&object))).collect()
+            }
+            // `kubectl delete --cascade=orphan` keeps them, and takes its owner references off.
+            _ if self.resource.finalizers.iter().any(|finalizer| finalizer == "orphan") => Vec::new(),
+            _ => owned.map(Edit::Delete).collect(),
+        };
+        self.apply(edits).await
+    }
+
+    fn owned_objects(&self) -> Vec<Arc<Object>> {
+        self.world.owned(&Owner::new(&self.resource, K::INFO.object_type).label)
+    }
+}

@@ -1,0 +1,234 @@
+//! One pass over one resource, for any kind.
+//!
+//! [`Managed`] and [`Connection`] hide a kind's types, so the runtime can hold all kinds in one list.
+
+mod connection;
+mod converge;
+mod deletion;
+mod publish;
+mod resolve;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+pub use self::connection::{Connection, admit};
+use crate::{
+    Class, Connector, Error, Kind, KindInfo, Mark, Memo, Next, Notice, Object, Place, Reason, Report, Result, Step,
+    Strings, Thing, World, crd,
+    spec::{Common, Mode},
+};
+
+/// A pass that is still planning steps after this many rounds is not getting anywhere.
+const MOST_ROUNDS: usize = 12;
+
+/// The kinds that one binary knows.
+#[derive(Clone, Default)]
+pub struct Registry {
+    /// The kinds that open connections.
+    pub connections: Vec<Arc<dyn Connection>>,
+    /// The kinds that manage things through them.
+    pub managed: Vec<Arc<dyn Managed>>,
+}
+
+impl Registry {
+    /// Adds a kind of connection.
+    pub fn connector(&mut self, connector: impl Connector) {
+        self.connections.push(Arc::new(connector));
+    }
+
+    /// Adds a kind of resource.
+    pub fn kind(&mut self, kind: impl Kind) {
+        self.managed.push(Arc::new(kind));
+    }
+
+    /// The CustomResourceDefinitions of all its kinds.
+    pub fn definitions(&self) -> Vec<Value> {
+        let connections = self.connections.iter().map(|kind| kind.definition());
+        connections.chain(self.managed.iter().map(|kind| kind.definition())).collect()
+    }
+}
+
+/// A [`Kind`] with its types hidden.
+#[async_trait]
+pub trait Managed: Send + Sync {
+    /// Facts about the kind.
+    fn info(&self) -> KindInfo;
+
+    /// Its CustomResourceDefinition.
+    fn definition(&self) -> Value;
+
+    /// Makes the thing equal to the resource, or finishes the resource's deletion.
+    async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report;
+
+    /// Lists the things below `parent`, and shows each to the surveyor.
+    async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()>;
+}
+
+/// Is shown the things of a survey.
+#[async_trait]
+pub trait Surveyor: Send {
+    /// Looks at the thing with this name.
+    async fn visit(&mut self, name: &str, thing: &dyn Listed);
+}
+
+/// A thing from a listing.
+#[async_trait]
+pub trait Listed: Send + Sync {
+    /// What a pass over `resource` would report, if it would write nothing. Writes nothing itself.
+    async fn review(&self, resource: Arc<Object>, world: &dyn World) -> Option<Report>;
+}
+
+#[async_trait]
+impl<K: Kind> Managed for K {
+    fn info(&self) -> KindInfo {
+        K::INFO
+    }
+
+    fn definition(&self) -> Value {
+        crd::definition::<K::Spec, Common>(K::INFO.object_type, "Namespaced", K::INFO.description, K::INFO.columns)
+    }
+
+    async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report {
+        let mut pass = Pass::new(self, resource, world);
+        let report = pass.run().await.unwrap_or_else(Report::from);
+        let forbidden = matches!(report.ready, Some((Reason::Forbidden, _)));
+        let outputs = if forbidden { Some(Strings::new()) } else { pass.outputs };
+        Report { outputs, notices: pass.notices, ..report }
+    }
+
+    async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()> {
+        let api = open::<K>(world, parent, false)?;
+        let mut next = Some(0);
+        while let Some(cursor) = next {
+            let page = Kind::survey(self, &api, parent, cursor).await?;
+            for thing in page.things {
+                surveyor.visit(thing.identity().1, &Entry { kind: self, thing: &thing }).await;
+            }
+            next = page.next;
+        }
+        Ok(())
+    }
+}
+
+struct Entry<'a, K: Kind> {
+    kind: &'a K,
+    thing: &'a K::Observed,
+}
+
+#[async_trait]
+impl<K: Kind> Listed for Entry<'_, K> {
+    async fn review(&self, resource: Arc<Object>, world: &dyn World) -> Option<Report> {
+        let mut pass = Pass::new(self.kind, resource, world);
+        let report = pass.review(self.thing).await.ok()??;
+        Some(Report { outputs: pass.outputs, ..report })
+    }
+}
+
+/// The state of one pass.
+struct Pass<'a, K> {
+    kind: &'a K,
+    world: &'a dyn World,
+    /// The resource, as of our last write to it.
+    resource: Arc<Object>,
+    memo: Option<Memo>,
+    /// The outputs to publish in the status, once something is known of the thing.
+    outputs: Option<Strings>,
+    notices: Vec<Notice>,
+}
+
+impl<'a, K: Kind> Pass<'a, K> {
+    fn new(kind: &'a K, resource: Arc<Object>, world: &'a dyn World) -> Self {
+        Self { kind, world, memo: resource.memo(), resource, outputs: None, notices: Vec::new() }
+    }
+
+    async fn run(&mut self) -> Result<Report> {
+        if self.resource.deleting {
+            return self.delete().await;
+        }
+        match self.resource.spec::<Common>()? {
+            Common { mode: Mode::Paused, .. } => {
+                Ok(Report::new(Reason::Paused, "spec.mode is Paused, so no calls are made.", Next::Rest))
+            }
+            common => self.converge(common).await,
+        }
+    }
+
+    /// The mark of a thing that `resource` creates.
+    fn mark_of(&self, resource: &Object) -> Result<Mark> {
+        match self.world.namespace(resource.key.namespace()) {
+            Some(namespace) => Ok(Mark::new(&resource.key, self.world.cluster(), &namespace.uid)),
+            None => Err(Error::interrupted("the cache has not seen the namespace yet")),
+        }
+    }
+
+    fn notes(&self) -> &Value {
+        self.memo.as_ref().map_or(&Value::Null, |memo| &memo.notes)
+    }
+
+    fn remembers(&self, place: &Place, notes: &Value) -> bool {
+        self.resource.is_held() && self.memo.as_ref().is_some_and(|memo| memo.place == *place && memo.notes == *notes)
+    }
+
+    /// Saves the memo and the finalizer, unless they are saved already.
+    async fn remember(&mut self, place: &Place, notes: Value) -> Result<()> {
+        if self.remembers(place, &notes) {
+            return Ok(());
+        }
+        self.save(Some(Memo { owner: self.resource.key.as_str().into(), place: place.clone(), notes })).await
+    }
+
+    async fn save(&mut self, memo: Option<Memo>) -> Result<()> {
+        let mut patch = finalizer_patch(&self.resource, true);
+        patch["metadata"]["annotations"][Memo::ANNOTATION] = json!(memo.as_ref().map(|memo| json!(memo).to_string()));
+        let saved = self.world.patch(&self.resource.key, &patch).await?;
+        self.resource = saved.ok_or_else(|| Error::interrupted("the resource is gone"))?;
+        self.memo = memo;
+        Ok(())
+    }
+
+    /// Takes the steps in order, each after its memo. Gives the thing if the last step knew it.
+    async fn act(&mut self, api: &K::Api, place: &Place, steps: Vec<Step<K::Op>>) -> Result<Option<K::Observed>> {
+        let mut known = None;
+        for Step { summary, op, exclusion, notes } in steps {
+            if let Some(exclusion) = exclusion {
+                self.world.claim(exclusion)?;
+            }
+            let earlier = self.notes().clone();
+            self.remember(place, notes.unwrap_or_else(|| earlier.clone())).await?;
+            let outcome = self.kind.act(api, place, op).await;
+            if outcome.as_ref().is_err_and(|error| error.class != Class::Unavailable) {
+                self.remember(place, earlier).await?;
+            }
+            known =
+                outcome.map_err(|error| if error.class == Class::Rejected { summary.blame(error) } else { error })?;
+            let fields: Vec<&str> = summary.changes.iter().map(|change| &*change.field).collect();
+            tracing::info!(action = ?summary.action, target = summary.target, ?fields, "step taken");
+        }
+        Ok(known)
+    }
+}
+
+fn open<K: Kind>(world: &dyn World, place: &Place, deleting: bool) -> Result<Arc<K::Api>> {
+    world.api(place, deleting)?.downcast().map_err(|_| {
+        Error::invalid(format!("The annotation {} names another provider. Remove the annotation.", Memo::ANNOTATION))
+    })
+}
+
+/// A patch that adds or removes our finalizer, on this version of the resource only.
+fn finalizer_patch(resource: &Object, held: bool) -> Value {
+    let others = resource.finalizers.iter().map(String::as_str).filter(|name| *name != Memo::FINALIZER);
+    let finalizers: Vec<&str> = others.chain(held.then_some(Memo::FINALIZER)).collect();
+    resource.guard(json!({"metadata": {"finalizers": finalizers}}))
+}
+
+/// Waits while any resource has a thing below `place`.
+fn await_dependents(world: &dyn World, place: &Place, way_out: &str) -> Result<()> {
+    let dependents: Vec<String> = world.dependents(place).iter().map(ToString::to_string).collect();
+    if dependents.is_empty() {
+        return Ok(());
+    }
+    let message = format!("Deletion waits for what depends on this, such as {}. {way_out}", dependents.join(", "));
+    Err(Error::new(Class::Waiting(Reason::WaitingForDependents, None), message))
+}

@@ -1,0 +1,48 @@
+//! From a thing's outputs to the Kubernetes objects that its resource owns.
+
+use super::{Pass, resolve::Intent};
+use crate::{
+    Key, Kind, Result,
+    owned::{Edit, Owner},
+};
+
+impl<K: Kind> Pass<'_, K> {
+    /// Takes the outputs for the status, and gives the writes that publish them. What is not ours has none.
+    pub(super) fn edits(&mut self, intent: &Intent<K>, thing: &K::Observed, ours: bool) -> Result<Vec<Edit>> {
+        let Some(outputs) = self.kind.outputs(&intent.desired, thing, self.world)? else {
+            return Ok(Vec::new());
+        };
+        self.outputs = Some(outputs.values.clone());
+        if !ours {
+            return Ok(Vec::new());
+        }
+
+        let owner = Owner::new(&self.resource, K::INFO.object_type);
+        let mut edits = Vec::new();
+        let mut wanted: Vec<&Key> = Vec::new();
+        if let Some((secret, existing)) = &intent.secret {
+            existing.as_deref().map_or(Ok(()), |existing| owner.check(existing))?;
+            let published_before = !self.resource.status().outputs.is_empty();
+            let replaces = published_before.then(|| self.world.now().as_millisecond().to_string());
+            edits.extend(secret.edits(&owner, &outputs, existing.as_ref(), replaces)?);
+            wanted.push(&secret.key);
+        }
+        for (key, fields) in &outputs.objects {
+            let existing = self.world.get(key);
+            existing.as_deref().map_or(Ok(()), |existing| owner.check(existing))?;
+            edits.extend(owner.edit(key, fields.clone(), existing.as_deref()));
+            wanted.push(key);
+        }
+        let unwanted = intent.owned.iter().filter(|object| !object.deleting && !wanted.contains(&&object.key));
+        edits.extend(unwanted.cloned().map(Edit::Delete));
+        Ok(edits)
+    }
+
+    pub(super) async fn apply(&self, edits: Vec<Edit>) -> Result<()> {
+        let owner = Owner::new(&self.resource, K::INFO.object_type);
+        for edit in edits {
+            owner.apply(edit, self.world).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! From a resource to all that can be known of its thing without calling the provider.
+
+use std::sync::Arc;
+
+use super::Pass;
+use crate::{
+    ConnectionSettings, Error, Inputs, Key, Kind, Mark, Object, ObjectType, Place, Result, Site, Thing,
+    mark::Claimant,
+    owned::Owner,
+    secret::GeneratedSecret,
+    spec::{Common, Mode},
+};
+
+/// What a resource asks for, checked and with its references followed.
+pub(super) struct Intent<K: Kind> {
+    pub site: Site,
+    pub desired: K::Desired,
+    pub observe_only: bool,
+    /// The mark of a thing that this resource creates.
+    pub mark: Mark,
+    /// The Secret to generate, and what has its name now.
+    pub secret: Option<(GeneratedSecret, Option<Arc<Object>>)>,
+    /// The objects that the resource owns now.
+    pub owned: Vec<Arc<Object>>,
+    adopt: bool,
+    take_over_from: Vec<String>,
+}
+
+impl<K: Kind> Pass<'_, K> {
+    pub(super) async fn resolve(&self, spec: &K::Spec, site: Site, common: Common) -> Result<Intent<K>> {
+        let (resource, lookup) = (&*self.resource, self.world);
+        let observe_only = common.mode == Mode::Observe;
+        if (common.adopt || observe_only) && !site.may_adopt {
+            let field = if observe_only { "spec.mode: Observe" } else { "spec.adopt: true" };
+            return Err(Error::forbidden(format!(
+                "{field} reaches what this namespace did not create, which its grant does not allow. Remove the \
+                 field, or ask an administrator of the connection."
+            )));
+        }
+
+        let owner = Owner::new(resource, K::INFO.object_type);
+        let owned = lookup.owned(&owner.label);
+        let is_our_secret = |it: &&Arc<Object>| {
+            it.key.kind() == ObjectType::SECRET.kind && it.key.namespace() == resource.key.namespace()
+        };
+        let held = owned.iter().find(is_our_secret).map(|secret| secret.data()).unwrap_or_default();
+        let desired = self.kind.resolve(spec, Inputs { resource, place: &site.place, held: &held, lookup }).await?;
+
+        let mut secret = None;
+        if let Some(wanted) = GeneratedSecret::new(&resource.key, &K::INFO, common.output, &self.kind.offers(&desired))?
+        {
+            let existing = lookup.secret(&wanted.key).await?;
+            if let Some(existing) = existing.as_ref().filter(|_| !observe_only) {
+                owner.check(existing).map_err(|error| error.advising("The field is spec.output.secretName."))?;
+            }
+            secret = Some((wanted, existing));
+        }
+
+        let (mark, take_over_from) = (self.mark_of(resource)?, self.take_over_from(&site.place)?);
+        Ok(Intent { site, desired, observe_only, mark, secret, owned, adopt: common.adopt, take_over_from })
+    }
+
+    pub(super) fn take_over_from(&self, place: &Place) -> Result<Vec<String>> {
+        match place.connection().and_then(|key| self.world.get(&key)) {
+            Some(connection) => Ok(connection.spec::<ConnectionSettings>()?.take_over_from),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The mark that the thing must end up with, or nothing if it is only observed and is not ours.
+    pub(super) fn judge(&self, intent: &Intent<K>, thing: Option<&K::Observed>) -> Result<Option<Mark>> {
+        let Some(thing) = thing else {
+            return Ok(Some(intent.mark.clone()));
+        };
+        if intent.observe_only {
+            return Ok(intent.claimant().recognise(thing.mark().as_ref()));
+        }
+        let what = format!("The {} {:?}", K::INFO.noun, thing.identity().1);
+        intent.claimant().claim(&what, thing.mark().as_ref(), |owner| self.is_live(owner)).map(Some)
+    }
+
+    fn is_live(&self, owner: &str) -> bool {
+        let mut parts = owner.splitn(3, '/');
+        let [kind, namespace, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
+        let shortened = || self.world.siblings(kind, namespace).into_iter().find(|key| Mark::owner_of(key) == owner);
+        let key = if name.contains('_') { shortened() } else { Some(Key::new(kind, namespace, name)) };
+        key.is_some_and(|key| self.world.get(&key).is_some())
+    }
+}
+
+impl<K: Kind> Intent<K> {
+    pub fn claimant(&self) -> Claimant<'_> {
+        Claimant { mark: &self.mark, adopt: self.adopt, take_over_from: &self.take_over_from }
+    }
+}

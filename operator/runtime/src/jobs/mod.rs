@@ -1,0 +1,98 @@
+//! Runs one job from start to end: the pass or survey itself, then its status and Events.
+
+mod probe;
+mod status;
+mod survey;
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use fairlead_core::{Error, Key, Next, Object, Report};
+use futures::FutureExt;
+use tracing::Instrument;
+
+use crate::{
+    Operator,
+    scheduler::{Health, LaneId},
+    state::Job,
+    world::JobWorld,
+};
+
+/// Every call has a deadline of its own. This one is for a kind that forgets that.
+const DEADLINE: Duration = Duration::from_mins(15);
+/// A settled resource hears of trouble on a healthy connection only when it lasts this many passes.
+const PATIENCE: u32 = 2;
+
+pub async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
+    let world = JobWorld::new(&operator, &job, &lane);
+    let next = match &job {
+        Job::Pass(key) => {
+            let span = tracing::error_span!("pass", kind = key.kind(), namespace = key.namespace(), name = key.name());
+            pass(&world, key).instrument(span).await
+        }
+        Job::Survey(kind, parent) => {
+            let survey = contain(survey::run(&world, kind, parent));
+            survey.instrument(tracing::error_span!("survey", kind, %parent)).await.unwrap_or(Next::Backoff)
+        }
+    };
+    let ending = world.end(next);
+    operator.update(|state| state.finish(&job, &lane, ending, Instant::now()));
+}
+
+async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
+    let resource = {
+        let mut state = world.operator.state.lock();
+        state.resting.remove(key);
+        state.store.object(key)
+    };
+    let Some(resource) = resource else { return Next::Rest };
+    let report = match world.operator.managed(key.kind()) {
+        Some(kind) => {
+            let report = contain(kind.reconcile(resource.clone(), world)).await.unwrap_or_else(Report::from);
+            if is_blip(world, &resource, &report) { Report::silent(report.next) } else { report }
+        }
+        None => probe::run(world, &resource).await,
+    };
+    tracing::debug!(ready = ?report.ready, next = ?report.next, "pass ended");
+    match status::publish(world, &resource, &report).await {
+        Ok(()) => report.next,
+        Err(error) => {
+            tracing::warn!(%error, "cannot write the status; retrying");
+            Next::Backoff
+        }
+    }
+}
+
+/// Whether a check of a settled resource merely could not be made. An outage shows on the connection, and
+/// does not rewrite the status of everything behind it.
+fn is_blip(world: &JobWorld, resource: &Object, report: &Report) -> bool {
+    if !matches!(report.next, Next::Suspect | Next::Throttle(_)) || !resource.status().is_settled(resource.generation) {
+        return false;
+    }
+    let scheduler = &mut world.operator.state.lock().scheduler;
+    scheduler.lane(world.lane).health != Health::Up || scheduler.failures(world.job) < PATIENCE
+}
+
+/// Keeps a kind's panic or hang to the one job.
+async fn contain<T>(work: impl Future<Output = T>) -> Result<T, Error> {
+    match tokio::time::timeout(DEADLINE, AssertUnwindSafe(work).catch_unwind()).await {
+        Ok(Ok(result)) => Ok(result),
+        Ok(Err(_)) => Err(Error::failed("The operator hit a bug on this resource, and will retry. Please report it.")),
+        Err(_) => Err(Error::failed("The pass did not end in 15 minutes, and will be retried.")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_becomes_a_failure_that_does_not_quote_it() {
+        let error = contain(async { panic!("hunter2") }).await.map(|()| ()).unwrap_err();
+        assert_eq!(Report::from(error.clone()).next, Next::Backoff);
+        assert!(!error.message.contains("hunter2"));
+    }
+}

@@ -1,0 +1,95 @@
+//! The pass over a connection, which alone opens and closes its lane's breaker.
+
+use std::time::{Duration, Instant};
+
+use fairlead_core::{
+    Api, Class, Error, Next, Object, Reason, Report, Result, Strings,
+    pass::{Connection, admit},
+};
+
+use super::contain;
+use crate::{
+    scheduler::{Health, LaneId},
+    state::Opened,
+    world::JobWorld,
+};
+
+/// How often a dead endpoint is called, and how long a probe may take.
+const PERIOD: Duration = Duration::from_secs(10);
+
+pub async fn run(world: &JobWorld<'_>, resource: &Object) -> Report {
+    let admission = admit(resource, world).await;
+    if admission == Ok(false) {
+        set_health(world, resource, Some(Error::missing("It is being deleted.")));
+        return Report::silent(Next::Rest);
+    }
+    let began = Instant::now();
+    let outcome = contain(probe(world, resource)).await.flatten();
+    // An endpoint that asks us to slow down is alive, and its lane pauses by itself.
+    let fault = outcome.as_ref().err().filter(|error| !matches!(error.class, Class::Throttled(_)));
+    set_health(world, resource, fault.cloned());
+
+    let report = match outcome {
+        Ok(outputs) => {
+            Report { outputs: Some(outputs), ..Report::new(Reason::Synced, "The endpoint answers.", Next::Drift) }
+        }
+        Err(error @ Error { class: Class::Unavailable | Class::Throttled(_), .. }) => {
+            Report { next: Next::After(PERIOD.saturating_sub(began.elapsed())), ..error.into() }
+        }
+        Err(error) => error.into(),
+    };
+    match admission.map_err(Report::from) {
+        Err(held) if held.next == Next::Rest => Report { next: report.next, ..held },
+        Err(failed) => failed,
+        Ok(_) => report,
+    }
+}
+
+async fn probe(world: &JobWorld<'_>, resource: &Object) -> Result<Strings> {
+    let kinds = &world.operator.registry.connections;
+    let kind = kinds.iter().find(|kind| kind.object_type().kind == resource.key.kind());
+    let kind = kind.ok_or_else(|| Error::failed("No provider handles this kind."))?;
+    let api = open(world, kind.as_ref(), resource).await?;
+    tokio::time::timeout(PERIOD, kind.probe(&api)).await.unwrap_or_else(|_| {
+        Err(Error::unavailable("The endpoint did not answer within 10 s. Check its address, and that it is running."))
+    })
+}
+
+/// The open connection, with its tokens and sockets, unless what it was opened with has changed.
+async fn open(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) -> Result<Api> {
+    let current = {
+        let state = world.operator.state.lock();
+        state.links.get(&resource.key).and_then(|link| link.open.clone()).filter(|open| {
+            (&open.uid, open.generation) == (&resource.uid, resource.generation)
+                && open.reads.iter().all(|(key, stamp)| state.store.stamp(key) == *stamp)
+        })
+    };
+    if let Some(open) = current {
+        world.inherit(&open.reads);
+        return Ok(open.api);
+    }
+
+    let lookup = JobWorld::new(world.operator, world.job, world.lane);
+    let api = kind.connect(resource, &lookup).await;
+    let reads = lookup.end(Next::Rest).reads;
+    world.inherit(&reads);
+    let open = Opened { api: api?, uid: resource.uid.clone(), generation: resource.generation, reads };
+    if let Some(link) = world.operator.state.lock().links.get_mut(&resource.key) {
+        link.open = Some(open.clone());
+    }
+    Ok(open.api)
+}
+
+fn set_health(world: &JobWorld, resource: &Object, fault: Option<Error>) {
+    world.operator.update(|state| {
+        // After an edit the lane stays held, for the probe of the new spec.
+        let probed = |now: &std::sync::Arc<Object>| (&now.uid, now.generation) == (&resource.uid, resource.generation);
+        if state.store.object(&resource.key).as_ref().is_some_and(probed)
+            && let Some(link) = state.links.get_mut(&resource.key)
+        {
+            let health = if fault.is_some() { Health::Down } else { Health::Up };
+            state.scheduler.lane(&LaneId::Of(resource.key.clone())).health = health;
+            link.fault = fault;
+        }
+    });
+}

@@ -1,0 +1,281 @@
+//! All that the operator holds in memory, and how a change in Kubernetes turns into work. No I/O.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use fairlead_core::{Api, ConnectionSettings, Error, Key, Next, Object, ObjectType, Place, pass::Registry};
+
+use crate::{
+    readers::{Readers, Reads},
+    scheduler::{Health, LaneId, Outcome, Scheduler, Urgency, Work},
+    store::{Role, Store, hash},
+};
+
+const FIRST_BACKOFF: Duration = Duration::from_secs(1);
+/// Long enough for a watch to catch up.
+const FIRST_REPEAT: Duration = Duration::from_millis(20);
+/// A provider cannot ask for a longer pause than this.
+const LONGEST_PAUSE: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Job {
+    /// A pass over a resource or a connection.
+    Pass(Key),
+    /// A listing of one kind's things below a place.
+    Survey(String, Place),
+}
+
+impl Work for Job {
+    fn namespace(&self) -> &str {
+        match self {
+            Self::Pass(key) => key.namespace(),
+            Self::Survey(..) => "",
+        }
+    }
+}
+
+/// What is known of one connection.
+#[derive(Default)]
+pub struct Link {
+    pub settings: ConnectionSettings,
+    /// The connection as it was last opened.
+    pub open: Option<Opened>,
+    /// Why it cannot be used.
+    pub fault: Option<Error>,
+}
+
+#[derive(Clone)]
+pub struct Opened {
+    pub api: Api,
+    pub uid: String,
+    pub generation: i64,
+    /// The Secrets that it was opened with.
+    pub reads: Reads,
+}
+
+pub struct State {
+    pub store: Store,
+    pub scheduler: Scheduler<Job>,
+    pub links: HashMap<Key, Link>,
+    /// Resources that only a survey has to look at.
+    pub resting: HashSet<Key>,
+    readers: Readers,
+    surveyed: Vec<&'static str>,
+    /// When work began. Until then, the store is still filling.
+    started: Option<Instant>,
+}
+
+impl State {
+    pub fn new(registry: &Registry) -> Self {
+        let mut scheduler = Scheduler::new(fastrand::Rng::new());
+        scheduler.lane(&LaneId::Probes).concurrency = usize::MAX;
+        let surveyed = registry.managed.iter().map(|kind| kind.info()).filter(|info| info.surveyed);
+        Self {
+            store: Store::default(),
+            scheduler,
+            links: HashMap::new(),
+            resting: HashSet::new(),
+            readers: Readers::default(),
+            surveyed: surveyed.map(|info| info.object_type.kind).collect(),
+            started: None,
+        }
+    }
+
+    /// Queues the work that a restart owes. What was settled waits for a survey, where its kind has one.
+    pub fn start(&mut self, resources: Vec<Key>, now: Instant) {
+        self.started = Some(now);
+        for key in resources {
+            let Some(resource) = self.store.object(&key) else { continue };
+            let status = resource.status();
+            let urgency = match status.observed_generation == resource.generation {
+                true if status.is_settled(resource.generation) => Urgency::Drift,
+                true => Urgency::Retry,
+                false => Urgency::Edit,
+            };
+            self.admit(&resource, true);
+            match self.survey_of(&key).filter(|_| urgency == Urgency::Drift) {
+                Some(survey) => {
+                    self.resting.insert(key);
+                    self.scheduler.wake(&survey, urgency);
+                }
+                None => self.wake(&key, urgency),
+            }
+        }
+    }
+
+    /// Takes in a version of an object that is newer than the stored one.
+    pub fn upsert(&mut self, role: Role, object: &Arc<Object>) {
+        let key = &object.key;
+        let before = self.store.get(key).map(|old| (old.edition, old.object.uid.clone(), old.object.generation));
+        let stamp = self.store.stamp(key);
+        self.store.insert(role, object.clone());
+        if self.started.is_none() {
+            return;
+        }
+        if role == Role::Resource {
+            self.admit(object, before.as_ref().is_none_or(|old| old.1 != object.uid || old.2 != object.generation));
+            if before.map(|old| old.0) != self.store.get(key).map(|new| new.edition) {
+                self.wake(key, Urgency::Edit);
+            } else if !self.scheduler.is_running(&Job::Pass(key.clone())) {
+                // No pass of ours wrote this, so somebody may have touched the status, memo or finalizer.
+                self.wake(key, Urgency::Retry);
+            }
+        }
+        if stamp != self.store.stamp(key) {
+            self.wake_readers(key);
+        }
+    }
+
+    pub fn remove(&mut self, role: Role, key: &Key) {
+        self.store.remove(role, key);
+        if role == Role::Resource {
+            self.scheduler.forget(&Job::Pass(key.clone()));
+            self.resting.remove(key);
+            self.readers.set(key, Reads::new());
+            if self.links.remove(key).is_some() {
+                // Its resources must run, to say that it is gone.
+                self.scheduler.lane(&LaneId::Of(key.clone())).health = Health::Up;
+            }
+        }
+        self.wake_readers(key);
+    }
+
+    pub fn wake(&mut self, key: &Key, urgency: Urgency) {
+        self.resting.remove(key);
+        self.scheduler.wake(&Job::Pass(key.clone()), urgency);
+    }
+
+    /// Ends a job, and plans its next run.
+    pub fn finish(&mut self, job: &Job, lane: &LaneId, ending: Ending, now: Instant) {
+        let outcome = match ending.moved_to {
+            Some(lane) => Outcome::Move(lane),
+            None => self.outcome(job, lane, ending.next, now),
+        };
+        self.scheduler.finish(job, outcome, now);
+        if let Job::Pass(key) = job {
+            self.depend(key, ending.reads);
+        }
+    }
+
+    /// Takes note that a survey found a resting resource as it should be.
+    pub fn confirm(&mut self, key: &Key, lane: &LaneId, sweep: bool, reads: Reads, now: Instant) {
+        if sweep {
+            let job = Job::Pass(key.clone());
+            let at = now + self.until_sweep(&job, lane, now);
+            self.scheduler.wake_by(&job, at, Urgency::Drift);
+        }
+        self.depend(key, reads);
+    }
+
+    fn outcome(&mut self, job: &Job, lane: &LaneId, next: Next, now: Instant) -> Outcome {
+        let drift_interval = *self.settings(job, lane).drift_interval;
+        let until_drift = self.scheduler.shorten(drift_interval);
+        match next {
+            Next::Rest => Outcome::Rest,
+            Next::Survey { sweep } => {
+                let Job::Pass(key) = job else { return Outcome::Rest };
+                if let Some(survey) = self.survey_of(key) {
+                    self.resting.insert(key.clone());
+                    self.scheduler.wake_by(&survey, now + until_drift, Urgency::Drift);
+                }
+                if sweep { self.outcome(job, lane, Next::Sweep, now) } else { Outcome::Rest }
+            }
+            Next::Drift => Outcome::After(until_drift, Urgency::Drift),
+            Next::Sweep => Outcome::After(self.until_sweep(job, lane, now), Urgency::Drift),
+            Next::After(wait) if *lane == LaneId::Probes => Outcome::After(wait, Urgency::Retry),
+            // A resource that waits for hours still has its drift put back meanwhile.
+            Next::After(wait) => Outcome::After(wait.min(until_drift), Urgency::Retry),
+            Next::Backoff => Outcome::Backoff(FIRST_BACKOFF, Urgency::Retry),
+            Next::Again => Outcome::Backoff(FIRST_REPEAT, Urgency::Retry),
+            Next::Suspect => {
+                if let LaneId::Of(connection) = lane
+                    && self.scheduler.lane(lane).health == Health::Up
+                    && !self.scheduler.is_running(&Job::Pass(connection.clone()))
+                {
+                    self.wake(connection, Urgency::Retry);
+                }
+                Outcome::Backoff(FIRST_BACKOFF, Urgency::Retry)
+            }
+            Next::Throttle(asked) => {
+                let paused = &mut self.scheduler.lane(lane).paused_until;
+                *paused = (*paused).max(Some(now + asked.unwrap_or(FIRST_BACKOFF).min(LONGEST_PAUSE)));
+                Outcome::Backoff(FIRST_BACKOFF, Urgency::Retry)
+            }
+        }
+    }
+
+    /// Each job has its own moment in the sweep interval, so sweeps are spread out.
+    fn until_sweep(&self, job: &Job, lane: &LaneId, now: Instant) -> Duration {
+        let interval = self.settings(job, lane).sweep_interval.as_millis().max(1);
+        let elapsed = self.started.map_or(0, |started| (now - started).as_millis());
+        let remaining = interval - (elapsed + u128::from(hash(job))) % interval;
+        Duration::from_millis(remaining.try_into().unwrap_or(u64::MAX))
+    }
+
+    fn settings(&self, job: &Job, lane: &LaneId) -> &ConnectionSettings {
+        static DEFAULT: std::sync::LazyLock<ConnectionSettings> = std::sync::LazyLock::new(ConnectionSettings::default);
+        let ((_, LaneId::Of(key)) | (Job::Pass(key), _)) = (job, lane) else { return &DEFAULT };
+        self.links.get(key).map_or(&DEFAULT, |link| &link.settings)
+    }
+
+    /// Makes a resource known to the scheduler. A connection with a new spec holds its lane until it is probed.
+    fn admit(&mut self, resource: &Object, new_spec: bool) {
+        let key = &resource.key;
+        if !key.namespace().is_empty() {
+            let connection = || self.store.get(key)?.place.as_ref()?.connection();
+            self.scheduler.enrol(&Job::Pass(key.clone()), || connection().map_or(LaneId::Unplaced, LaneId::Of));
+        } else if new_spec {
+            self.scheduler.enrol(&Job::Pass(key.clone()), || LaneId::Probes);
+            let link = self.links.entry(key.clone()).or_default();
+            link.settings = resource.spec().unwrap_or_default();
+            let lane = self.scheduler.lane(&LaneId::Of(key.clone()));
+            (lane.health, lane.concurrency) = (Health::Unknown, link.settings.limits.concurrency);
+        }
+    }
+
+    /// The survey that covers a resource, enrolled.
+    fn survey_of(&mut self, key: &Key) -> Option<Job> {
+        let stored = self.store.get(key).filter(|it| self.surveyed.contains(&key.kind()) && !it.object.deleting)?;
+        let place = stored.place.as_ref()?;
+        let (survey, connection) = (Job::Survey(key.kind().into(), place.parent()), place.connection()?);
+        self.scheduler.enrol(&survey, || LaneId::Of(connection));
+        Some(survey)
+    }
+
+    fn depend(&mut self, reader: &Key, reads: Reads) {
+        if self.store.get(reader).is_some() {
+            if reads.iter().any(|(key, stamp)| self.store.stamp(key) != *stamp) {
+                self.wake(reader, Urgency::Edit);
+            }
+            self.readers.set(reader, reads);
+        }
+    }
+
+    fn wake_readers(&mut self, changed: &Key) {
+        // A parent may have thousands of children, and most of its changes concern none: a survey finds out.
+        let is_shared = changed.kind() != ObjectType::SECRET.kind;
+        for reader in self.readers.behind(changed, self.store.stamp(changed)) {
+            if self.scheduler.is_running(&Job::Pass(reader.clone())) {
+                // What a running pass read is checked when it ends.
+            } else if is_shared
+                && self.resting.contains(&reader)
+                && let Some(survey) = self.survey_of(&reader)
+            {
+                self.scheduler.wake(&survey, Urgency::Retry);
+            } else {
+                self.wake(&reader, Urgency::Edit);
+            }
+        }
+    }
+}
+
+/// How a job ended.
+pub struct Ending {
+    pub next: Next,
+    pub reads: Reads,
+    /// The lane in which it has to run instead.
+    pub moved_to: Option<LaneId>,
+}

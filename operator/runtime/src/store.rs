@@ -1,0 +1,156 @@
+//! What the watches have seen, with the indexes that passes need.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
+
+use fairlead_core::{Key, Memo, OWNER_LABEL, Object, Place};
+
+/// Stands for what a reader of an object can depend on. It is zero for an object that does not exist.
+pub type Stamp = u64;
+
+/// Why a type is watched, which decides what is kept of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// One of our own kinds.
+    Resource,
+    Namespace,
+    /// An object with our owner label.
+    Owned,
+    /// A Secret without that label. Only its version is kept, until a resource reads it.
+    Input,
+}
+
+pub struct Stored {
+    pub object: Arc<Object>,
+    /// Changes when a person edits the resource, and not when a pass does.
+    pub edition: u64,
+    /// Where the thing of a resource that we hold lives.
+    pub place: Option<Place>,
+    stamp: Stamp,
+    owner: Option<String>,
+}
+
+impl Stored {
+    fn new(role: Role, object: Arc<Object>) -> Self {
+        let mut stored = Self { edition: 0, place: None, stamp: object.version, owner: None, object };
+        let object = &stored.object;
+        match role {
+            Role::Resource => {
+                let mut annotations = object.annotations();
+                annotations.remove(Memo::ANNOTATION);
+                let identity = (&object.uid, object.generation, object.deleting);
+                stored.edition = hash((identity, annotations));
+                stored.place = object.memo().filter(|_| object.is_held()).map(|memo| memo.place);
+                stored.stamp = hash((identity, &stored.place, object.status().outputs));
+            }
+            Role::Namespace => stored.stamp = hash((&object.uid, object.deleting, object.labels())),
+            Role::Owned | Role::Input => stored.owner = object.labels().remove(OWNER_LABEL),
+        }
+        stored
+    }
+}
+
+#[derive(Default)]
+pub struct Store {
+    objects: BTreeMap<Key, Stored>,
+    /// The version of each Secret that is not ours, and the Secret itself once it has been read.
+    inputs: HashMap<Key, (u64, Option<Arc<Object>>)>,
+    by_owner: BTreeSet<(String, Key)>,
+    by_place: BTreeSet<(Place, Key)>,
+    unplaced: BTreeSet<Key>,
+}
+
+impl Store {
+    pub fn insert(&mut self, role: Role, object: Arc<Object>) {
+        let key = object.key.clone();
+        self.remove(role, &key);
+        if role == Role::Input {
+            self.inputs.insert(key, (object.version, None));
+            return;
+        }
+        let stored = Stored::new(role, object);
+        self.by_owner.extend(stored.owner.clone().map(|owner| (owner, key.clone())));
+        self.by_place.extend(stored.place.clone().map(|place| (place, key.clone())));
+        self.unplaced.extend((role == Role::Resource && stored.place.is_none()).then(|| key.clone()));
+        self.objects.insert(key, stored);
+    }
+
+    pub fn remove(&mut self, role: Role, key: &Key) {
+        if role == Role::Input {
+            self.inputs.remove(key);
+        } else if let Some(Stored { owner, place, .. }) = self.objects.remove(key) {
+            owner.map(|owner| self.by_owner.remove(&(owner, key.clone())));
+            place.map(|place| self.by_place.remove(&(place, key.clone())));
+            self.unplaced.remove(key);
+        }
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Stored> {
+        self.objects.get(key)
+    }
+
+    pub fn object(&self, key: &Key) -> Option<Arc<Object>> {
+        self.get(key).map(|stored| stored.object.clone())
+    }
+
+    pub fn version(&self, role: Role, key: &Key) -> Option<u64> {
+        match role {
+            Role::Input => self.inputs.get(key).map(|input| input.0),
+            _ => self.get(key).map(|stored| stored.object.version),
+        }
+    }
+
+    pub fn stamp(&self, key: &Key) -> Stamp {
+        let own = self.get(key).map(|stored| stored.stamp);
+        own.max(self.version(Role::Input, key)).unwrap_or_default()
+    }
+
+    /// A Secret that is not ours, if it has been read since it last changed.
+    pub fn input(&self, key: &Key) -> Option<Arc<Object>> {
+        self.inputs.get(key)?.1.clone()
+    }
+
+    pub fn keep_input(&mut self, secret: &Arc<Object>) {
+        if let Some((_, kept)) = self.inputs.get_mut(&secret.key).filter(|input| input.0 == secret.version) {
+            *kept = Some(secret.clone());
+        }
+    }
+
+    /// All that one watch has delivered.
+    pub fn keys(&self, role: Role, kind: &str) -> Vec<Key> {
+        let keys: Box<dyn Iterator<Item = &Key>> =
+            if role == Role::Input { Box::new(self.inputs.keys()) } else { Box::new(self.objects.keys()) };
+        keys.filter(|key| key.kind() == kind).cloned().collect()
+    }
+
+    pub fn siblings(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Key> {
+        let first = Key::new(kind, namespace, "");
+        let keys = self.objects.range(first.clone()..).map(|entry| entry.0);
+        keys.take_while(move |key| key.as_str().starts_with(first.as_str()))
+    }
+
+    /// The resources of one kind and namespace that have no place.
+    pub fn unplaced(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Key> {
+        let first = Key::new(kind, namespace, "");
+        self.unplaced.range(first.clone()..).take_while(move |key| key.as_str().starts_with(first.as_str()))
+    }
+
+    /// The resources at or below a place, with their own places.
+    pub fn within(&self, place: &Place) -> impl Iterator<Item = &(Place, Key)> {
+        self.by_place.range((place.clone(), Key::global("", ""))..).take_while(|entry| place.contains(&entry.0))
+    }
+
+    pub fn owned(&self, label: &str) -> impl Iterator<Item = &Key> {
+        let entries = self.by_owner.range((label.to_owned(), Key::global("", ""))..);
+        entries.take_while(move |entry| entry.0 == label).map(|entry| &entry.1)
+    }
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,162 @@
+//! The operator as one job sees it: reads are recorded, and writes go through to the store.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use fairlead_core::{Api, Class, Error, Key, Lookup, Next, OWNER_LABEL, Object, Place, Result, World};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use crate::{
+    Operator,
+    readers::Reads,
+    scheduler::LaneId,
+    state::{Ending, Job},
+    store::{Role, Store},
+};
+
+/// How many dependents a message names.
+const NAMED_DEPENDENTS: usize = 3;
+
+pub struct JobWorld<'a> {
+    pub operator: &'a Operator,
+    pub job: &'a Job,
+    pub lane: &'a LaneId,
+    reads: Mutex<Reads>,
+    moved_to: Mutex<Option<LaneId>>,
+}
+
+impl<'a> JobWorld<'a> {
+    pub fn new(operator: &'a Operator, job: &'a Job, lane: &'a LaneId) -> Self {
+        Self { operator, job, lane, reads: Mutex::default(), moved_to: Mutex::default() }
+    }
+
+    pub fn end(self, next: Next) -> Ending {
+        Ending { next, reads: self.reads.into_inner(), moved_to: self.moved_to.into_inner() }
+    }
+
+    /// Counts what was read elsewhere as read by this job.
+    pub fn inherit(&self, reads: &Reads) {
+        self.reads.lock().extend_from_slice(reads);
+    }
+
+    /// Takes the reply to one of our calls into the store, without waking ourselves for it.
+    pub fn absorb(&self, reply: Option<Object>) -> Option<Arc<Object>> {
+        let object = Arc::new(reply?);
+        let source = self.operator.sources.iter().find(|source| {
+            source.object_type.kind == object.key.kind()
+                && (source.role == Role::Resource
+                    || source.role == Role::Owned && object.labels().contains_key(OWNER_LABEL))
+        });
+        if let Some(source) = source {
+            self.operator.update(|state| source.offer(state, &object));
+            if source.role == Role::Owned {
+                let mut reads = self.reads.lock();
+                reads.retain(|read| read.0 != object.key);
+                reads.push((object.key.clone(), object.version));
+            }
+        }
+        Some(object)
+    }
+
+    fn read(&self, store: &Store, key: &Key) -> Option<Arc<Object>> {
+        let mut reads = self.reads.lock();
+        if !reads.iter().any(|read| read.0 == *key) {
+            reads.push((key.clone(), store.stamp(key)));
+        }
+        store.object(key)
+    }
+}
+
+#[async_trait]
+impl Lookup for JobWorld<'_> {
+    fn get(&self, key: &Key) -> Option<Arc<Object>> {
+        self.read(&self.operator.state.lock().store, key)
+    }
+
+    async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>> {
+        {
+            let store = &self.operator.state.lock().store;
+            let known = self.read(store, key).or_else(|| store.input(key));
+            if known.is_some() || store.version(Role::Input, key).is_none() {
+                return Ok(known);
+            }
+        }
+        let secret = self.operator.cluster.get(key).await?.map(Arc::new);
+        Ok(secret.inspect(|secret| self.operator.state.lock().store.keep_input(secret)))
+    }
+}
+
+#[async_trait]
+impl World for JobWorld<'_> {
+    fn cluster(&self) -> &str {
+        &self.operator.cluster_id
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn api(&self, place: &Place, deleting: bool) -> Result<Api> {
+        let key = place.connection().ok_or_else(|| Error::failed("The place has no connection."))?;
+        if *self.lane != LaneId::Of(key.clone()) {
+            *self.moved_to.lock() = Some(LaneId::Of(key));
+            return Err(Error::interrupted("the pass belongs in another lane"));
+        }
+        let state = self.operator.state.lock();
+        self.read(&state.store, &key);
+        let Some(link) = state.links.get(&key) else {
+            return Err(Error::missing(format!("{key} does not exist. Create it.")));
+        };
+        match (&link.open, &link.fault) {
+            (Some(open), None) => Ok(open.api.clone()),
+            (Some(open), Some(Error { class: Class::Waiting(..), .. })) if deleting => Ok(open.api.clone()),
+            (_, Some(fault)) => Err(Error::unavailable(format!("{key} is not ready: {fault}"))),
+            (None, None) => Err(Error::interrupted("the connection has not been opened yet")),
+        }
+    }
+
+    fn claim(&self, exclusion: &str) -> Result<()> {
+        let granted = self.operator.state.lock().scheduler.claim(self.job, exclusion);
+        granted.then_some(()).ok_or_else(|| Error::interrupted("another pass holds the exclusion"))
+    }
+
+    fn dependents(&self, place: &Place) -> Vec<Key> {
+        let store = &self.operator.state.lock().store;
+        let below = store.within(place).filter(|entry| entry.0 != *place).take(NAMED_DEPENDENTS);
+        below.filter_map(|(_, key)| self.read(store, key)).map(|object| object.key.clone()).collect()
+    }
+
+    fn siblings(&self, kind: &str, namespace: &str) -> Vec<Key> {
+        self.operator.state.lock().store.siblings(kind, namespace).cloned().collect()
+    }
+
+    fn claimants(&self, kind: &str, namespace: &str, place: &Place) -> Vec<Arc<Object>> {
+        let store = &self.operator.state.lock().store;
+        let placed = store.within(place).take_while(|entry| entry.0 == *place).map(|entry| &entry.1);
+        let placed = placed.filter(|key| key.kind() == kind && key.namespace() == namespace);
+        placed.chain(store.unplaced(kind, namespace)).filter_map(|key| store.object(key)).collect()
+    }
+
+    fn owned(&self, label: &str) -> Vec<Arc<Object>> {
+        let store = &self.operator.state.lock().store;
+        store.owned(label).filter_map(|key| self.read(store, key)).collect()
+    }
+
+    async fn fetch(&self, key: &Key) -> Result<Option<Arc<Object>>> {
+        Ok(self.absorb(self.operator.cluster.get(key).await?))
+    }
+
+    async fn create(&self, key: &Key, body: Value) -> Result<Option<Arc<Object>>> {
+        Ok(self.absorb(self.operator.cluster.create(key, body).await?))
+    }
+
+    async fn patch(&self, key: &Key, patch: &Value) -> Result<Option<Arc<Object>>> {
+        Ok(self.absorb(self.operator.cluster.patch(key, patch).await?))
+    }
+
+    async fn delete(&self, object: &Object) -> Result<()> {
+        self.operator.cluster.delete(object).await
+    }
+}

@@ -1,0 +1,157 @@
+//! KeycloakConnection: where a server is, and how to log in to it.
+
+use async_trait::async_trait;
+use fairlead_core::{
+    ConnectionSettings, Connector, Error, Lookup, Object, ObjectType, Pace, Result, Strings,
+    spec::{GlobalSecretRef, Name},
+};
+use reqwest::{Certificate, Identity, redirect::Policy};
+use schemars::JsonSchema;
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+use url::Url;
+
+use crate::{
+    GROUP,
+    api::{Admin, Credentials},
+    kinds::{Identifier, RealmName},
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Spec {
+    /// The server's address, with its base path if it has one: https://sso.example.com/auth.
+    #[schemars(length(max = 2048), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^https?://[^/@?# ]+(/[^?# ]*)?$')",
+        "message": "must be an http:// or https:// address with no user, password, query or fragment",
+    }]))]
+    url: String,
+    /// How the operator logs in.
+    auth: Auth,
+    /// PEM certificates to trust besides the system's.
+    ca_bundle_ref: Option<GlobalSecretRef>,
+    /// A Secret with the keys tls.crt and tls.key, for a server that asks for a client certificate.
+    client_certificate_ref: Option<TlsSecretRef>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.clientCredentials) != has(self.password)",
+    "message": "set exactly one of clientCredentials and password",
+}]))]
+struct Auth {
+    /// The realm that the account is in. The default is master; an account elsewhere reaches its own realm only.
+    realm: Option<RealmName>,
+    /// Log in as a client's service account.
+    client_credentials: Option<ClientCredentials>,
+    /// Log in as a user.
+    password: Option<Password>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ClientCredentials {
+    /// The client's id.
+    client_id: Identifier,
+    /// The client's secret.
+    client_secret_ref: GlobalSecretRef,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Password {
+    /// The user's name.
+    username: Identifier,
+    /// The user's password.
+    password_ref: GlobalSecretRef,
+    /// The public client to log in through. The default is admin-cli.
+    client_id: Option<Identifier>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TlsSecretRef {
+    /// The Secret's namespace.
+    namespace: Name,
+    /// The Secret's name.
+    name: Name,
+}
+
+pub struct Keycloak;
+
+#[async_trait]
+impl Connector for Keycloak {
+    type Spec = Spec;
+    type Api = Admin;
+
+    const TYPE: ObjectType = ObjectType::custom(GROUP, "KeycloakConnection", "keycloakconnections");
+    const DESCRIPTION: &str = "A Keycloak server, the account that manages it, and who may use that account.";
+    const COLUMNS: &[(&str, &str)] = &[("URL", ".spec.url")];
+
+    async fn connect(&self, _: &Object, spec: Spec, pace: Pace, lookup: &dyn Lookup) -> Result<Admin> {
+        let url = Url::parse(&spec.url)
+            .map_err(|error| Error::invalid(format!("spec.url is {:?}: {error}. Correct it.", spec.url)))?;
+        let http = http_client(&spec, lookup).await?;
+        let realm = spec.auth.realm.as_deref().unwrap_or("master");
+        Ok(Admin::new(url, http, pace, realm, credentials(&spec.auth, lookup).await?))
+    }
+
+    async fn probe(&self, api: &Admin) -> Result<Strings> {
+        api.probe().await.map(|()| Strings::new())
+    }
+}
+
+/// Refuses a namespace that may not declare realms on a connection.
+pub fn require_admin(connection: &Object, namespace: &str, lookup: &dyn Lookup) -> Result<()> {
+    if connection.spec::<ConnectionSettings>()?.admins.include(namespace, lookup) {
+        return Ok(());
+    }
+    Err(Error::forbidden(format!(
+        "The namespace {namespace} may not declare realms on {}. Add it to that connection's spec.admins.namespaces.",
+        connection.key
+    )))
+}
+
+async fn credentials(auth: &Auth, lookup: &dyn Lookup) -> Result<Credentials> {
+    match (&auth.client_credentials, &auth.password) {
+        (Some(client), None) => {
+            let field = "spec.auth.clientCredentials.clientSecretRef";
+            let secret = client.client_secret_ref.read(field, lookup).await?.text;
+            Ok(Credentials { client_id: client.client_id.0.clone(), username: None, secret })
+        }
+        (None, Some(user)) => Ok(Credentials {
+            client_id: user.client_id.as_deref().unwrap_or("admin-cli").into(),
+            username: Some(user.username.0.clone()),
+            secret: user.password_ref.read("spec.auth.password.passwordRef", lookup).await?.text,
+        }),
+        _ => Err(Error::invalid("spec.auth needs exactly one of clientCredentials and password. Set one.")),
+    }
+}
+
+async fn http_client(spec: &Spec, lookup: &dyn Lookup) -> Result<reqwest::Client> {
+    // A redirect could carry the credentials to another host.
+    let mut builder = reqwest::Client::builder().redirect(Policy::none()).user_agent("fairlead");
+    if let Some(reference) = &spec.ca_bundle_ref {
+        let pem = reference.read("spec.caBundleRef", lookup).await?.text;
+        let certificates = Certificate::from_pem_bundle(pem.expose_secret().as_bytes()).unwrap_or_default();
+        if certificates.is_empty() {
+            return Err(Error::invalid("spec.caBundleRef leads to no PEM certificate. Put the authority's there."));
+        }
+        builder = builder.tls_certs_merge(certificates);
+    }
+    if let Some(TlsSecretRef { namespace, name }) = &spec.client_certificate_ref {
+        let mut pem = String::new();
+        for key in ["tls.crt", "tls.key"] {
+            let entry = fairlead_core::spec::SecretRef { name: name.clone(), key: key.into() };
+            pem += entry.read("spec.clientCertificateRef", namespace, lookup).await?.text.expose_secret();
+            pem += "\n";
+        }
+        builder = builder.identity(Identity::from_pem(pem.as_bytes()).map_err(|_| {
+            Error::invalid("spec.clientCertificateRef leads to no PEM certificate and key. Put them there.")
+        })?);
+    }
+    builder.build().map_err(|error| {
+        let cause = crate::api::root_cause(&error);
+        Error::invalid(format!("TLS cannot be set up: {cause}. Check spec.caBundleRef and spec.clientCertificateRef."))
+    })
+}

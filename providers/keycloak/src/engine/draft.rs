@@ -1,0 +1,96 @@
+//! The body of a write, built up field by field along with its diff.
+
+use fairlead_core::{Change, Mark, spec::SecretValue};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+
+use super::{Payload, Table, fields, record::Record};
+
+/// What Keycloak shows in place of a stored password.
+pub const MASK: &str = "**********";
+
+pub struct Draft<'a> {
+    /// The object as it is, or null if it is to be created.
+    pub current: &'a Value,
+    /// The object as it will be sent.
+    pub body: Value,
+    pub changes: Vec<Change>,
+    pub(super) former: &'a Record,
+    pub(super) record: Record,
+    table: &'a Table,
+    generate: Option<&'static str>,
+}
+
+impl<'a> Draft<'a> {
+    /// A draft that starts from `body`. Keycloak resets much of what an update omits, so that is the whole object.
+    pub(super) fn new(table: &'a Table, current: &'a Value, mut body: Value, former: &'a Record) -> Self {
+        for path in table.not_sent_back {
+            fields::remove(&mut body, path);
+        }
+        Self { current, body, changes: Vec::new(), former, record: Record::default(), table, generate: None }
+    }
+
+    /// Whether a field was declared when the object was last written, and no longer is.
+    pub fn was_removed(&self, path: &str) -> bool {
+        self.former.fields.contains(path) && !self.record.fields.contains(path)
+    }
+
+    /// Has the next update return a field to its default, unless it is declared.
+    pub fn reset_later(&mut self, path: &str) {
+        self.record.fields.insert(path.into());
+    }
+
+    /// Gives a field a value. Null takes it away.
+    pub fn set(&mut self, path: &str, value: &Value) {
+        let (actual, ordered) = (fields::get(self.current, path), self.table.ordered.contains(&path));
+        if !fields::same(actual, value, ordered) {
+            self.changes.push(if self.table.secrets.contains(&path) {
+                Change::secret(path)
+            } else {
+                Change::new(path, &fields::stable(actual, ordered), &fields::stable(value, ordered))
+            });
+        }
+        if value.is_null() && (!self.table.merges_maps || actual.is_null()) {
+            fields::remove(&mut self.body, path);
+        } else {
+            *fields::slot(&mut self.body, path) = value.clone();
+        }
+    }
+
+    /// Has a field filled with a new secret.
+    pub fn generate(&mut self, path: &'static str) {
+        self.generate = Some(path);
+        self.changes.push(Change::secret(path));
+    }
+
+    /// A masked value cannot be compared, so the version of its Secret stands in for it.
+    pub(super) fn set_secret(&mut self, path: &str, secret: &SecretValue) {
+        let text = json!(secret.text.expose_secret());
+        if !self.table.not_sent_back.contains(&path) {
+            self.record.revisions.insert(path.into(), secret.revision.clone());
+        }
+        if *fields::get(self.current, path) == MASK && self.former.revisions.get(path) == Some(&secret.revision) {
+            *fields::slot(&mut self.body, path) = text;
+        } else {
+            self.set(path, &text);
+        }
+    }
+
+    pub(super) fn set_mark(&mut self, mark: &Mark) {
+        for (key, value) in mark.entries() {
+            self.set(&format!("attributes.{key}"), &value.into());
+        }
+    }
+
+    /// Adds the record. That counts as a change only if nothing else does.
+    pub(super) fn set_record(&mut self) {
+        *fields::slot(&mut self.body, Record::PATH) = json!(self.record).to_string().into();
+        if self.changes.is_empty() && self.record != *self.former {
+            self.changes.push(Change::new(Record::PATH, &json!(self.former), &json!(self.record)));
+        }
+    }
+
+    pub(super) fn finish(self) -> (Vec<Change>, Payload) {
+        (self.changes, Payload { body: self.body, generate: self.generate })
+    }
+}

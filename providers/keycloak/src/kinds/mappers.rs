@@ -1,0 +1,97 @@
+//! Protocol mappers, which one update of their client brings into line while keeping their ids.
+
+use std::collections::BTreeMap;
+
+use fairlead_core::Change;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Identifier, LongText};
+use crate::{api::Choice, engine::Draft};
+
+pub const FIELD: &str = "protocolMappers";
+/// Older servers give these mappers to a service account's client, and put them back when they are deleted.
+const SERVERS_OWN: [&str; 3] = ["Client ID", "Client Host", "Client IP Address"];
+/// Keycloak draws this if it is missing. A new one would change every user's `sub`.
+const SALT: &str = "pairwiseSubAlgorithmSalt";
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Mapper {
+    /// The mapper's name, unique within the client.
+    name: Identifier,
+    /// Its type, such as oidc-audience-mapper.
+    protocol_mapper: Identifier,
+    /// Its protocol. The default is the client's.
+    protocol: Option<super::client_spec::Protocol>,
+    /// All its settings, such as `claim.name` and `access.token.claim: "true"`.
+    #[serde(default)]
+    config: BTreeMap<String, LongText>,
+}
+
+impl Mapper {
+    /// The mapper as Keycloak will store it.
+    pub fn to_value(&self, client_protocol: &str) -> Value {
+        let mut config: BTreeMap<&str, &str> = self
+            .config
+            .iter()
+            .filter(|entry| !entry.1.is_empty())
+            .map(|(key, value)| (key.as_str(), &**value))
+            .collect();
+        // Keycloak does this when it creates a mapper, but not when it updates one.
+        if let Some(in_id_token) = config.get("id.token.claim").copied() {
+            config.entry("userinfo.token.claim").or_insert(in_id_token);
+        }
+        let protocol = self.protocol(client_protocol);
+        json!({"name": self.name, "protocol": protocol, "protocolMapper": self.protocol_mapper, "config": config})
+    }
+
+    pub fn choice(&self, client_protocol: &str) -> Choice {
+        let field = format!("{FIELD}[{}].protocolMapper", &*self.name);
+        Choice::new(&field, &self.protocol_mapper, self.protocol(client_protocol))
+    }
+
+    fn protocol<'a>(&'a self, client_protocol: &'a str) -> &'a str {
+        self.protocol.as_ref().map_or(client_protocol, |protocol| &protocol.0)
+    }
+}
+
+/// Gives the draft these mappers and no others.
+pub fn set(draft: &mut Draft, wanted: &Value) {
+    let (current, wanted) = (by_name(&draft.current[FIELD]), by_name(wanted));
+    let mut mappers = Vec::new();
+    let mut change = |name: &str, from: Value, to: Value| {
+        draft.changes.extend((from != to).then(|| Change::new(format!("{FIELD}[{name}]"), &from, &to)));
+    };
+    for (name, mapper) in &wanted {
+        let (old, mut mapper) = (current.get(name).copied().unwrap_or(&Value::Null), (*mapper).clone());
+        change(name, essence(old), essence(&mapper));
+        if mapper["config"][SALT].is_null() && old["config"][SALT].is_string() {
+            mapper["config"][SALT] = old["config"][SALT].clone();
+        }
+        mappers.push(mapper);
+    }
+    for (name, old) in current.iter().filter(|(name, _)| !wanted.contains_key(*name)) {
+        if SERVERS_OWN.contains(name) && draft.body["serviceAccountsEnabled"] == true {
+            mappers.push((*old).clone());
+        } else {
+            change(name, essence(old), Value::Null);
+        }
+    }
+    draft.body[FIELD] = mappers.into();
+}
+
+fn by_name(mappers: &Value) -> BTreeMap<&str, &Value> {
+    mappers.as_array().into_iter().flatten().filter_map(|mapper| Some((mapper["name"].as_str()?, mapper))).collect()
+}
+
+/// What is compared and shown of a mapper.
+fn essence(mapper: &Value) -> Value {
+    if mapper.is_null() {
+        return Value::Null;
+    }
+    let config: BTreeMap<_, _> =
+        mapper["config"].as_object().into_iter().flatten().filter(|entry| entry.0 != SALT).collect();
+    json!({"protocol": mapper["protocol"], "protocolMapper": mapper["protocolMapper"], "config": config})
+}

@@ -1,0 +1,72 @@
+//! One module for each kind, and the types that their specs share.
+
+pub mod client;
+mod client_spec;
+mod mappers;
+pub mod realm;
+mod realm_spec;
+
+use fairlead_core::text_type;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+text_type!(
+    /// Text that Keycloak keeps in a column of 255 characters.
+    pub Text,
+    ("maxLength" = 255)
+);
+
+text_type!(
+    /// Text that names something.
+    pub Identifier,
+    ("minLength" = 1, "maxLength" = 255)
+);
+
+text_type!(
+    /// Text that Keycloak keeps at any length.
+    pub LongText,
+    ("maxLength" = 65_536)
+);
+
+text_type!(
+    /// The name of a realm.
+    pub RealmName,
+    ("maxLength" = 200, "x-kubernetes-validations" = [{
+        "rule": r"self.matches(r'^[^\s/\\:;?#@!$&()*+,=<>\[\]{}|^`%.][^\s/\\:;?#@!$&()*+,=<>\[\]{}|^`%]*$')",
+        "message": "must be a name that fits into a URL, such as corp or my-realm_2",
+    }])
+);
+
+/// A number that Keycloak keeps in 32 bits.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Count(#[schemars(range(max = i32::MAX))] u32);
+
+/// Declares settings that carry Keycloak's own names, each beside the default that it returns to when removed.
+macro_rules! settings {
+    ($(#[$outer:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:tt,)* }) => {
+        $(#[$outer])*
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[expect(non_snake_case, reason = "the names are Keycloak's, as users type them")]
+        pub struct $name {
+            $($(#[$meta])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<$type>,)*
+        }
+
+        impl $name {
+            pub fn defaults() -> serde_json::Value {
+                let entries = [$((stringify!($field), serde_json::json!($default)),)*];
+                entries.into_iter().collect()
+            }
+        }
+    };
+}
+use settings;
+
+/// Declares text that is one of a few values.
+macro_rules! one_of {
+    ($name:ident: $values:tt) => {
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[schemars(extend("enum" = $values))]
+        pub struct $name(pub String);
+    };
+}
+use one_of;

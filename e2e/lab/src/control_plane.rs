@@ -1,0 +1,113 @@
+//! etcd, kube-apiserver and kube-controller-manager. There is no kubelet, so pods never run.
+
+use std::{path::PathBuf, process::Command};
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rcgen::KeyPair;
+use serde_json::json;
+
+use crate::{Authority, Kube, Process, Relay, Scratch, free_port, install, process::random_word};
+
+const CONTROLLERS: &str = "garbagecollector,namespace,persistentvolume-binder,pv-protection,pvc-protection,serviceaccount,clusterrole-aggregation";
+
+/// A running Kubernetes API with Fairlead's CRDs.
+pub struct ControlPlane {
+    /// An administrator's client.
+    pub kube: Kube,
+    /// An administrator's kubeconfig file.
+    pub kubeconfig: String,
+    programs: PathBuf,
+    processes: Vec<Process>,
+    scratch: Scratch,
+}
+
+impl ControlPlane {
+    /// Starts it, with these CustomResourceDefinitions in YAML.
+    pub fn start(definitions: &str) -> Result<Self> {
+        let (scratch, authority, port) = (Scratch::new()?, Authority::new()?, free_port()?);
+        let kube = Kube::new(format!("https://127.0.0.1:{port}"), random_word(), authority.pem())?;
+        let kubeconfig = write_kubeconfig(&scratch, &kube, &kube.url)?;
+        let mut plane = Self { kube, kubeconfig, programs: install::kubernetes()?, processes: Vec::new(), scratch };
+
+        let etcd = plane.start_etcd()?;
+        plane.start_api_server(&etcd, port, &authority)?;
+        for definition in plane.kube.apply_yaml(definitions)? {
+            plane.kube.await_condition(&definition, "Established")?;
+        }
+        // Started last, so that the garbage collector knows our kinds from the beginning.
+        let flags = format!("--secure-port=0 --leader-elect=false --controllers={CONTROLLERS} --kube-api-qps=200");
+        plane.spawn("kube-controller-manager", &flags, &[("kubeconfig", &plane.kubeconfig.clone())])?;
+        Ok(plane)
+    }
+
+    /// A command that runs kubectl against it.
+    pub fn kubectl(&self) -> Command {
+        let mut kubectl = Command::new(self.programs.join("kubectl"));
+        kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.scratch.path().join("kubectl"));
+        kubectl
+    }
+
+    /// A relay in front of the API server, and a kubeconfig file that goes through it.
+    pub fn relay(&self) -> Result<(Relay, String)> {
+        let relay = Relay::trusting(&self.kube.url, &self.kube.authority)?;
+        let kubeconfig = write_kubeconfig(&self.scratch, &self.kube, &relay.url)?;
+        Ok((relay, kubeconfig))
+    }
+
+    fn start_etcd(&mut self) -> Result<String> {
+        let [clients, peers] = [free_port()?, free_port()?].map(|port| format!("http://127.0.0.1:{port}"));
+        let flags = format!(
+            "--data-dir=etcd --unsafe-no-fsync --listen-client-urls={clients} --advertise-client-urls={clients} \
+             --listen-peer-urls={peers}"
+        );
+        let health = format!("{clients}/health");
+        self.spawn("etcd", &flags, &[])?.await_ready(|| {
+            ensure!(reqwest::blocking::get(&health)?.status().is_success(), "etcd is not healthy");
+            Ok(())
+        })?;
+        Ok(clients)
+    }
+
+    fn start_api_server(&mut self, etcd: &str, port: u16, authority: &Authority) -> Result<()> {
+        let ((certificate, key), signer) = (authority.issue()?, KeyPair::generate()?);
+        let files = [
+            ("tls-cert-file", certificate),
+            ("tls-private-key-file", key),
+            ("service-account-key-file", signer.public_key_pem()),
+            ("service-account-signing-key-file", signer.serialize_pem()),
+            ("token-auth-file", format!("{},admin,admin,system:masters\n", self.kube.token)),
+        ];
+        for (flag, contents) in &files {
+            self.scratch.write(flag, contents)?;
+        }
+        let flags = format!(
+            "--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} \
+             --endpoint-reconciler-type=none --authorization-mode=RBAC --service-cluster-ip-range=10.0.0.0/24 \
+             --service-account-issuer=https://127.0.0.1:{port}"
+        );
+        let kube = self.kube.clone();
+        let server = self.spawn("kube-apiserver", &flags, &files.each_ref().map(|file| (file.0, file.0)))?;
+        server.await_ready(|| kube.check_ready())
+    }
+
+    fn spawn(&mut self, program: &str, flags: &str, files: &[(&str, &str)]) -> Result<&mut Process> {
+        let mut command = Command::new(self.programs.join(program));
+        command.args(flags.split(' ')).args(files.iter().map(|(flag, path)| format!("--{flag}={path}")));
+        let log = self.scratch.path().join(format!("{program}.log"));
+        Ok(self.processes.push_mut(Process::spawn(command.current_dir(self.scratch.path()), log)?))
+    }
+}
+
+fn write_kubeconfig(scratch: &Scratch, kube: &Kube, server: &str) -> Result<String> {
+    let cluster = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(&kube.authority)});
+    let config = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "lab", "cluster": cluster}],
+        "users": [{"name": "admin", "user": {"token": kube.token}}],
+        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin"}}],
+        "current-context": "lab",
+    });
+    scratch.write(&format!("kubeconfig-{}", server.rsplit(':').next().unwrap_or_default()), &config.to_string())
+}

@@ -1,0 +1,117 @@
+//! Installs the lab's programs into a cache folder, once.
+//!
+//! The folder is `$FAIRLEAD_CACHE`, or else `fairlead-lab` in the user's cache folder.
+
+use std::{
+    env,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use sha2::{Digest, Sha256};
+
+/// The version of Keycloak that the lab runs.
+pub const KEYCLOAK_VERSION: &str = "26.7.3";
+const KEYCLOAK_SHA256: &str = "77657f30b7e90d70f727712ce1c967f430fd6a5e9f458d32d8c6df0635345f47";
+
+/// The folder with etcd, kube-apiserver, kube-controller-manager and kubectl.
+pub fn kubernetes() -> Result<PathBuf> {
+    let packages = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"];
+    Ok(conda("kubernetes-1.34.3", &packages)?.join("bin"))
+}
+
+/// A command that runs Keycloak's `kc.sh`.
+pub fn keycloak() -> Result<Command> {
+    let java = conda("openjdk-25", &["openjdk=25"])?.join("lib/jvm");
+    let script = |home: &Path| {
+        let mut command = Command::new(home.join("bin/kc.sh"));
+        command.env("JAVA_HOME", &java);
+        command
+    };
+    let home = cached(&format!("keycloak-{KEYCLOAK_VERSION}"), |home| {
+        fs::create_dir(home)?;
+        let archive = download_keycloak(home, &java)?;
+        run(Command::new("tar").arg("-xzf").arg(&archive).args(["--strip-components=1", "-C"]).arg(home))?;
+        fs::remove_file(archive)?;
+        run(script(home).args(["build", "--db=dev-mem", "--features=client-secret-rotation"]))
+    })?;
+    Ok(script(&home))
+}
+
+fn download_keycloak(folder: &Path, java: &Path) -> Result<PathBuf> {
+    // The machine's own Maven knows its proxies and authorities, so it is preferred.
+    let mut maven = Command::new("mvn");
+    if !is_installed("mvn") {
+        maven = Command::new(conda("maven", &["maven"])?.join("bin/mvn"));
+        maven.env("JAVA_HOME", java);
+    }
+    let artifact = format!("-Dartifact=org.keycloak:keycloak-quarkus-dist:{KEYCLOAK_VERSION}:tar.gz");
+    let destination = format!("-DoutputDirectory={}", folder.display());
+    run(maven.args(["--batch-mode", "--quiet", "dependency:copy", &artifact, &destination]).current_dir(folder))?;
+
+    let archive = folder.join(format!("keycloak-quarkus-dist-{KEYCLOAK_VERSION}.tar.gz"));
+    let digest = hex::encode(Sha256::digest(fs::read(&archive)?));
+    ensure!(digest == KEYCLOAK_SHA256, "the Keycloak archive has the SHA-256 {digest}, not {KEYCLOAK_SHA256}");
+    Ok(archive)
+}
+
+/// An environment with these packages from conda-forge.
+pub fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    cached(name, |prefix| {
+        let installer = ["micromamba", "mamba", "conda"].into_iter().find(|program| is_installed(program));
+        let mut create = Command::new(installer.context("install micromamba (or mamba or conda), and try again")?);
+        create.args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge", "--prefix"]);
+        run(create.arg(prefix).args(packages))
+    })
+}
+
+/// The cache's folder `name`, filled by `fill` unless that has been done to the end before.
+fn cached(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let user_cache =
+        || env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    let cache = env::var_os("FAIRLEAD_CACHE").map(PathBuf::from).or_else(|| Some(user_cache()?.join("fairlead-lab")));
+    let cache = std::path::absolute(cache.context("set FAIRLEAD_CACHE to a folder for the lab's programs")?)?;
+    fs::create_dir_all(&cache)?;
+    let lock = File::create(cache.join(format!("{name}.lock")))?;
+    lock.lock()?;
+
+    let folder = cache.join(name);
+    let done = folder.join(".installed");
+    if !done.exists() {
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        let doing = format!("Installing {name} into {}", cache.display());
+        with_progress(&doing, || fill(&folder)).with_context(|| format!("cannot install {name}"))?;
+        File::create(done)?;
+    }
+    Ok(folder)
+}
+
+/// Shows a spinner with the elapsed time while `work` runs, or one line where there is no terminal.
+pub fn with_progress<T>(doing: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let spinner = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?);
+    if spinner.is_hidden() {
+        eprintln!("{doing}");
+    }
+    spinner.set_message(doing.to_owned());
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let outcome = work();
+    spinner.finish_and_clear();
+    outcome
+}
+
+fn is_installed(program: &str) -> bool {
+    Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let said = [output.stdout, output.stderr].concat();
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&said));
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! A Keycloak server with its database in memory, and an administrator's client.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use reqwest::{Method, StatusCode, blocking::Client};
+use serde_json::Value;
+
+use crate::{PATIENCE, Process, Scratch, free_port, install, process::random_word};
+
+/// A running server.
+pub struct Keycloak {
+    /// A client with all rights.
+    pub admin: Admin,
+    _process: Process,
+    _scratch: Scratch,
+}
+
+impl Keycloak {
+    /// The name of both the administrator's client and the administrator's user in the master realm.
+    pub const ACCOUNT: &str = "fairlead";
+
+    /// Starts it.
+    pub fn start() -> Result<Self> {
+        let (scratch, port, secret) = (Scratch::new()?, free_port()?, random_word());
+        let mut command = install::keycloak()?;
+        command.args(["start", "--optimized", "--cache=local", "--http-enabled=true", "--hostname-strict=false"]);
+        command.args(["--http-host=127.0.0.1", &format!("--http-port={port}")]);
+        for (name, value) in [
+            ("CLIENT_ID", Self::ACCOUNT),
+            ("CLIENT_SECRET", &secret),
+            ("USERNAME", Self::ACCOUNT),
+            ("PASSWORD", &secret),
+        ] {
+            command.env(format!("KC_BOOTSTRAP_ADMIN_{name}"), value);
+        }
+        command.env("JAVA_OPTS_KC_HEAP", "-Xms256m -Xmx3g");
+        let mut process = Process::spawn(&mut command, scratch.path().join("keycloak.log"))?;
+
+        let http = Client::builder().timeout(PATIENCE).build()?;
+        let admin = Admin { url: format!("http://127.0.0.1:{port}"), secret, http, token: Mutex::new(None) };
+        process.await_ready(|| admin.token().map(drop))?;
+        Ok(Self { admin, _process: process, _scratch: scratch })
+    }
+}
+
+/// Calls the Admin API. Paths are below `/admin/realms`.
+pub struct Admin {
+    /// The server's address.
+    pub url: String,
+    /// The secret of the administrator's client, and the password of the administrator's user.
+    pub secret: String,
+    http: Client,
+    token: Mutex<Option<(Instant, String)>>,
+}
+
+impl Admin {
+    /// An administrator's access token.
+    pub fn token(&self) -> Result<String> {
+        let mut kept = self.token.lock();
+        if let Some((_, token)) = kept.as_ref().filter(|kept| kept.0.elapsed() < Duration::from_secs(20)) {
+            return Ok(token.clone());
+        }
+        let endpoint = format!("{}/realms/master/protocol/openid-connect/token", self.url);
+        Ok(kept.insert((Instant::now(), self.log_in(&endpoint, Keycloak::ACCOUNT, &self.secret)?)).1.clone())
+    }
+
+    /// The access token that a client gets for its secret.
+    pub fn log_in(&self, endpoint: &str, client_id: &str, secret: &str) -> Result<String> {
+        let form = [("grant_type", "client_credentials"), ("client_id", client_id), ("client_secret", secret)];
+        let reply: Value = self.http.post(endpoint).form(&form).send()?.json()?;
+        reply["access_token"].as_str().map(String::from).with_context(|| format!("{client_id} cannot log in: {reply}"))
+    }
+
+    /// Makes a call. Gives nothing for a 404, and null for a reply without a body.
+    pub fn call(&self, method: &str, path: &str, body: &Value) -> Result<Option<Value>> {
+        let request = self.http.request(method.parse::<Method>()?, format!("{}/admin/realms{path}", self.url));
+        let response = if body.is_null() { request } else { request.json(body) }.bearer_auth(self.token()?).send()?;
+        let (status, text) = (response.status(), response.text()?);
+        ensure!(status.is_success() || status == StatusCode::NOT_FOUND, "{method} {path}: {status} {text}");
+        Ok(status.is_success().then(|| serde_json::from_str(&text).unwrap_or_default()))
+    }
+
+    /// Makes a call to something that must exist.
+    pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<Value> {
+        self.call(method, path, body)?.with_context(|| format!("{method} {path}: not found"))
+    }
+
+    /// Reads something that must exist.
+    pub fn get(&self, path: &str) -> Result<Value> {
+        self.send("GET", path, &Value::Null)
+    }
+
+    /// A client, if it and its realm exist.
+    pub fn client(&self, realm: &str, client_id: &str) -> Result<Option<Value>> {
+        let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("clientId", client_id).finish();
+        Ok(self
+            .call("GET", &format!("/{realm}/clients?{query}"), &Value::Null)?
+            .and_then(|found| found.get(0).cloned()))
+    }
+
+    /// Changes some fields of a client, as the admin console does.
+    pub fn edit_client(&self, realm: &str, client_id: &str, fields: &Value) -> Result<()> {
+        let mut client = self.client(realm, client_id)?.context("no such client")?;
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            client[name] = value.clone();
+        }
+        self.send("PUT", &format!("/{realm}/clients/{}", client["id"].as_str().unwrap_or_default()), &client).map(drop)
+    }
+}

@@ -1,0 +1,162 @@
+//! A small client of the API server that works on plain JSON, and shares no code with the operator.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::{Certificate, Method, StatusCode, blocking::Client, header::CONTENT_TYPE};
+use serde_json::{Value, json};
+
+use crate::{PATIENCE, within};
+
+/// Names an object or, without a name, all those of a kind.
+#[derive(Clone, Debug)]
+pub struct Handle {
+    /// Its `apiVersion`.
+    pub api_version: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its namespace, or nothing.
+    pub namespace: String,
+    /// Its name, or nothing.
+    pub name: String,
+}
+
+impl Handle {
+    /// A handle for one of the kinds that the lab uses.
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        let api_version = match kind {
+            _ if kind.starts_with("Keycloak") => "keycloak.fairlead.dev/v1alpha1",
+            "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
+            "Deployment" | "StatefulSet" => "apps/v1",
+            _ => "v1",
+        };
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The handle of the object that a manifest describes.
+    pub fn of(manifest: &Value) -> Self {
+        let text = |pointer| manifest.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+        let (namespace, name) = (text("/metadata/namespace"), text("/metadata/name"));
+        Self { api_version: text("/apiVersion"), kind: text("/kind"), namespace, name }
+    }
+
+    /// A manifest for this object, with these fields.
+    pub fn manifest(&self, mut fields: Value) -> Value {
+        (fields["apiVersion"], fields["kind"]) = (json!(self.api_version), json!(self.kind));
+        fields["metadata"]["name"] = json!(self.name);
+        if !self.namespace.is_empty() {
+            fields["metadata"]["namespace"] = json!(self.namespace);
+        }
+        fields
+    }
+
+    /// Its path in the API.
+    pub fn path(&self) -> String {
+        let root = if self.api_version == "v1" { "api" } else { "apis" };
+        let scope = if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", self.namespace) };
+        let path = format!("/{root}/{}{scope}/{}s/{}", self.api_version, self.kind.to_lowercase(), self.name);
+        path.trim_end_matches('/').into()
+    }
+}
+
+/// An administrator's client.
+#[derive(Clone)]
+pub struct Kube {
+    /// The API server's address.
+    pub url: String,
+    /// The bearer token.
+    pub token: String,
+    /// The certificate to trust, in PEM.
+    pub authority: String,
+    http: Client,
+}
+
+impl Kube {
+    pub(crate) fn new(url: String, token: String, authority: String) -> Result<Self> {
+        let http = Client::builder().tls_certs_only([Certificate::from_pem(authority.as_bytes())?]).timeout(PATIENCE);
+        Ok(Self { url, token, authority, http: http.build()? })
+    }
+
+    pub(crate) fn check_ready(&self) -> Result<()> {
+        self.http.get(format!("{}/readyz", self.url)).bearer_auth(&self.token).send()?.error_for_status()?;
+        self.get(&Handle::new("Namespace", "", "default")).map(drop)
+    }
+
+    /// Applies a manifest server-side, so that what an earlier one had and this one lacks is removed.
+    pub fn apply(&self, manifest: &Value) -> Result<Handle> {
+        let handle = Handle::of(manifest);
+        let path = handle.path() + "?fieldManager=lab&force=true&fieldValidation=Strict";
+        self.send(Method::PATCH, &path, "application/apply-patch+yaml", manifest)?
+            .context("no such namespace or kind")?;
+        Ok(handle)
+    }
+
+    /// Applies each document of a YAML file.
+    pub fn apply_yaml(&self, text: &str) -> Result<Vec<Handle>> {
+        serde_saphyr::from_multiple::<Value>(text)?.iter().map(|manifest| self.apply(manifest)).collect()
+    }
+
+    /// Creates or replaces a Secret.
+    pub fn put_secret(&self, namespace: &str, name: &str, data: &[(&str, &str)]) -> Result<Handle> {
+        let data: BTreeMap<_, _> = data.iter().map(|(key, text)| (key, BASE64_STANDARD.encode(text))).collect();
+        self.apply(&Handle::new("Secret", namespace, name).manifest(json!({"data": data})))
+    }
+
+    /// The data of a Secret that must exist.
+    pub fn secret(&self, namespace: &str, name: &str) -> Result<BTreeMap<String, String>> {
+        let secret = self.get(&Handle::new("Secret", namespace, name))?;
+        let data: BTreeMap<String, String> = serde_json::from_value(secret["data"].clone())?;
+        data.into_iter().map(|(key, text)| Ok((key, String::from_utf8(BASE64_STANDARD.decode(text)?)?))).collect()
+    }
+
+    /// An object, if it exists.
+    pub fn find(&self, handle: &Handle) -> Result<Option<Value>> {
+        self.send(Method::GET, &handle.path(), "application/json", &Value::Null)
+    }
+
+    /// An object that must exist.
+    pub fn get(&self, handle: &Handle) -> Result<Value> {
+        self.find(handle)?.with_context(|| format!("{} does not exist", handle.path()))
+    }
+
+    /// The objects of a kind, in one namespace or in all.
+    pub fn list(&self, kind: &str, namespace: &str) -> Result<Vec<Value>> {
+        Ok(serde_json::from_value(self.get(&Handle::new(kind, namespace, ""))?["items"].take())?)
+    }
+
+    /// Applies a merge patch, to the status if that is all it holds.
+    pub fn patch(&self, handle: &Handle, patch: &Value) -> Result<()> {
+        let subresource = if patch.get("status").is_some() { "/status" } else { "" };
+        self.send(Method::PATCH, &(handle.path() + subresource), "application/merge-patch+json", patch).map(drop)
+    }
+
+    /// Asks for a deletion, and does not wait for it.
+    pub fn delete(&self, handle: &Handle) -> Result<()> {
+        self.send(Method::DELETE, &handle.path(), "application/json", &Value::Null).map(drop)
+    }
+
+    /// Waits until a condition is true, for the present generation where the object tells, and gives the object.
+    pub fn await_condition(&self, handle: &Handle, kind: &str) -> Result<Value> {
+        within(PATIENCE, || {
+            let object = self.get(handle)?;
+            let status = &object["status"];
+            let current = status.get("observedGeneration").is_none_or(|seen| *seen == object["metadata"]["generation"]);
+            let mut conditions = status["conditions"].as_array().into_iter().flatten();
+            let holds = conditions.any(|condition| condition["type"] == kind && condition["status"] == "True");
+            ensure!(current && holds, "{} is not {kind}: {status}", handle.path());
+            Ok(object)
+        })
+    }
+
+    fn send(&self, method: Method, path: &str, media: &str, body: &Value) -> Result<Option<Value>> {
+        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let request = if body.is_null() { request } else { request.header(CONTENT_TYPE, media).body(body.to_string()) };
+        let response = request.send()?;
+        match response.status() {
+            StatusCode::NOT_FOUND => Ok(None),
+            status if status.is_success() => Ok(Some(response.json()?)),
+            status => bail!("{status}: {}", response.json::<Value>()?["message"].as_str().unwrap_or_default()),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Real servers as plain processes on loopback, for tests, the demo and benchmarks.
+//!
+//! [`install`] fetches the programs into a cache. A [`ControlPlane`] and a [`Keycloak`] run them, and an
+//! [`Operator`] is the real binary. A [`Relay`] between any two counts calls and breaks them on request.
+//! Nothing outlives the process that started it, however that ends.
+
+mod control_plane;
+pub mod generated;
+pub mod install;
+mod keycloak;
+mod kube;
+mod operator;
+mod process;
+mod relay;
+mod tls;
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+pub use crate::{
+    control_plane::ControlPlane,
+    keycloak::{Admin, Keycloak},
+    kube::{Handle, Kube},
+    operator::Operator,
+    process::{Process, Scratch, free_port},
+    relay::{Call, Fault, Relay},
+    tls::Authority,
+};
+
+/// Far longer than anything takes, even on a busy machine.
+pub const PATIENCE: Duration = Duration::from_mins(2);
+
+/// Repeats `attempt` until it succeeds. Gives its last error when `patience` has run out.
+pub fn within<T>(patience: Duration, mut attempt: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Err(_) if began.elapsed() < patience => {
+                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)));
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// A path in the checkout that the lab was built from.
+pub fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}

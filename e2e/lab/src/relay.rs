@@ -1,0 +1,201 @@
+//! An HTTP relay that records every call, and can hang, fail or drop the reply to any of them.
+
+use std::{
+    net::Ipv4Addr,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
+};
+
+use anyhow::{Result, bail};
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use reqwest::{Body, Certificate, Client, ClientBuilder, redirect::Policy};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    runtime::{Builder, Runtime},
+    sync::Notify,
+};
+
+use crate::Authority;
+
+/// A call that came to a relay.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Its method.
+    pub method: String,
+    /// Its path and query.
+    pub path: String,
+    /// Its body.
+    pub body: String,
+}
+
+impl Call {
+    /// Whether it could change anything. A login does not count.
+    pub fn is_write(&self) -> bool {
+        self.method != "GET" && !self.is_login()
+    }
+
+    /// Whether it asks Keycloak for a token.
+    pub fn is_login(&self) -> bool {
+        self.path.ends_with("/openid-connect/token")
+    }
+}
+
+/// What a relay does with a call instead of simply passing it on.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// Neither passes it on nor answers.
+    Hang,
+    /// Passes it on, and never answers.
+    HangAfter,
+    /// Passes it on, and closes the connection.
+    DropReply,
+    /// Answers by itself, with this status and body.
+    Answer(u16, &'static str),
+    /// Passes it on after a while.
+    Delay(Duration),
+}
+
+type Rule = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
+
+struct Shared {
+    upstream: String,
+    /// The base path that callers use and the upstream does not.
+    prefix: &'static str,
+    http: Client,
+    calls: Mutex<Vec<Call>>,
+    rule: Mutex<Option<Rule>>,
+    hanging: AtomicUsize,
+    healed: Notify,
+}
+
+/// A running relay.
+pub struct Relay {
+    /// The address to call.
+    pub url: String,
+    shared: Arc<Shared>,
+    _runtime: Runtime,
+}
+
+impl Relay {
+    /// A relay to a plain HTTP server.
+    pub fn to(upstream: &str) -> Result<Self> {
+        Self::start(upstream, Client::builder(), "", None)
+    }
+
+    /// A relay as a company has before its servers: a base path, a private authority and client certificates.
+    pub fn gateway(upstream: &str, prefix: &'static str, authority: &Authority) -> Result<Self> {
+        Self::start(upstream, Client::builder(), prefix, Some(authority))
+    }
+
+    pub(crate) fn trusting(upstream: &str, authority: &str) -> Result<Self> {
+        Self::start(
+            upstream,
+            Client::builder().tls_certs_only([Certificate::from_pem(authority.as_bytes())?]),
+            "",
+            None,
+        )
+    }
+
+    fn start(upstream: &str, http: ClientBuilder, prefix: &'static str, tls: Option<&Authority>) -> Result<Self> {
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let listener = runtime.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
+        let url = format!("{}://{}{prefix}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+        let (calls, rule, hanging, healed) = Default::default();
+        let http = http.redirect(Policy::none()).build()?;
+        let shared = Arc::new(Shared { upstream: upstream.into(), prefix, http, calls, rule, hanging, healed });
+
+        let (acceptor, serving) = (tls.map(Authority::acceptor).transpose()?, shared.clone());
+        runtime.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                let (acceptor, shared, _) = (acceptor.clone(), serving.clone(), stream.set_nodelay(true));
+                tokio::spawn(async move {
+                    match acceptor {
+                        Some(acceptor) => shared.serve(acceptor.accept(stream).await?).await,
+                        None => shared.serve(stream).await,
+                    }
+                });
+            }
+        });
+        Ok(Self { url, shared, _runtime: runtime })
+    }
+
+    /// Has `rule` decide the fate of each call from now on.
+    pub fn intercept(&self, rule: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
+        *self.shared.rule.lock() = Some(Box::new(rule));
+    }
+
+    /// Passes everything on again, and closes the connections of calls that hang.
+    pub fn heal(&self) {
+        *self.shared.rule.lock() = None;
+        self.shared.hanging.store(0, SeqCst);
+        self.shared.healed.notify_waiters();
+    }
+
+    /// How many calls it has made hang since it was last healed.
+    pub fn hung(&self) -> usize {
+        self.shared.hanging.load(SeqCst)
+    }
+
+    /// The calls so far.
+    pub fn calls(&self) -> Vec<Call> {
+        self.shared.calls.lock().clone()
+    }
+
+    /// Those of them that are writes, each as its method and path.
+    pub fn writes(&self) -> Vec<String> {
+        self.calls()
+            .iter()
+            .filter(|call| call.is_write())
+            .map(|call| format!("{} {}", call.method, call.path))
+            .collect()
+    }
+
+    /// Forgets the calls so far.
+    pub fn forget(&self) {
+        self.shared.calls.lock().clear();
+    }
+}
+
+impl Shared {
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
+        Ok(http1::Builder::new().serve_connection(TokioIo::new(stream), service_fn(|call| self.relay(call))).await?)
+    }
+
+    async fn relay(&self, request: Request<Incoming>) -> Result<Response<Body>> {
+        let (head, body) = request.into_parts();
+        let body = body.collect().await?.to_bytes();
+        let answer = |status: u16, body: &'static str| Ok(Response::builder().status(status).body(body.into())?);
+        let Some(path) = head.uri.to_string().strip_prefix(self.prefix).map(String::from) else {
+            return answer(404, "<h1>Not Found</h1>");
+        };
+        let call = Call { method: head.method.to_string(), path, body: String::from_utf8_lossy(&body).into() };
+        let forward = self.http.request(head.method, format!("{}{}", self.upstream, call.path));
+        let forward = forward.headers(head.headers).body(body);
+
+        let healed = self.healed.notified();
+        let fault = self.rule.lock().as_mut().and_then(|rule| rule(&call));
+        self.calls.lock().push(call);
+        match fault {
+            None => return Ok(forward.send().await?.into()),
+            Some(Fault::Answer(status, body)) => return answer(status, body),
+            Some(Fault::Delay(wait)) => {
+                tokio::time::sleep(wait).await;
+                return Ok(forward.send().await?.into());
+            }
+            Some(Fault::HangAfter | Fault::DropReply) => drop(forward.send().await?.bytes().await),
+            Some(Fault::Hang) => {}
+        }
+        if !matches!(fault, Some(Fault::DropReply)) {
+            self.hanging.fetch_add(1, SeqCst);
+            healed.await;
+        }
+        bail!("the reply is dropped")
+    }
+}

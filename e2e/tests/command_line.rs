@@ -1,0 +1,57 @@
+//! The binary's commands, and the files that come with it.
+
+use std::{fs, path::Path, process::Command};
+
+use fairlead_lab::{ControlPlane, Operator, checkout, generated};
+
+use crate::support::*;
+
+fn failure(arguments: &[&str]) -> String {
+    let output = Command::new(BINARY).env_clear().args(arguments).output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn the_generated_files_are_current() {
+    let expected = generated::files(Path::new(BINARY)).unwrap();
+    assert_eq!(fs::read_dir(checkout("crds")).unwrap().count(), expected.len(), "run `cargo xtask generate`");
+    for (path, text) in expected {
+        assert!(
+            fs::read_to_string(&path).is_ok_and(|it| it == text),
+            "{} is stale: run `cargo xtask generate`",
+            path.display()
+        );
+    }
+}
+
+#[test]
+fn the_operator_is_healthy_and_stops_cleanly_on_sigterm() {
+    let scene = Scene::new();
+    let mut operator = scene.operator();
+    assert_eq!(reqwest::blocking::get(format!("{}/healthz", operator.url)).unwrap().status(), 200);
+    assert!(operator.process.stop("TERM").unwrap().success());
+    let last: Value = serde_json::from_str(scene.log().lines().last().unwrap()).unwrap();
+    assert_eq!((&last["message"], &last["passes_cut_short"]), (&json!("stopped"), &json!(false)));
+}
+
+#[test]
+fn a_missing_kubeconfig_or_missing_crds_end_the_operator_with_the_way_out() {
+    assert!(failure(&["run", "--kubeconfig", "nowhere"]).contains("--kubeconfig"));
+    let definitions = Operator::definitions(Path::new(BINARY)).unwrap();
+    let plane = ControlPlane::start(definitions.split("---\n").nth(1).unwrap()).unwrap();
+    let said = failure(&["run", "--kubeconfig", &plane.kubeconfig, "--listen", "127.0.0.1:0"]);
+    assert!(said.lines().last().unwrap().contains("fairlead crds | kubectl apply"), "{said}");
+}
+
+#[test]
+fn a_resource_that_the_operator_has_not_seen_is_not_taken_for_healthy_and_kubectl_shows_it() {
+    let scene = Scene::new();
+    scene.kill();
+    let realm = scene.apply(&Handle::new("KeycloakRealm", &scene.ns, "corp"), json!({}));
+    assert_eq!(scene.get(&realm)["status"], json!({"observedGeneration": -1}));
+    scene.start();
+    scene.expect(&realm, "WaitingForReference", &[]);
+    let table = scene.plane().kubectl().args(["get", "fairlead", "--namespace", &scene.ns]).output().unwrap().stdout;
+    assert!(String::from_utf8(table).unwrap().contains("False   WaitingForReference"));
+}

@@ -1,0 +1,107 @@
+//! Deletion ends, or names its blocker and the way out.
+
+use super::Sso;
+use crate::support::*;
+
+#[test]
+fn every_order_of_client_realm_connection_secret_and_namespace_ends_with_nothing_left() {
+    // Each of the five comes first once, and each pair comes in both orders.
+    for order in ["crksn", "nskrc", "rncsk", "kscnr", "srknc"] {
+        let sso = Sso::without_realm();
+        sso.ready(&sso.apply_realm(json!({"deletionPolicy": "Delete"})));
+        let client = sso.client("shop", json!({}));
+        let (secret, namespace) = (Handle::new("Secret", &sso.ns, "keycloak"), Handle::new("Namespace", "", &sso.ns));
+        let all = [('c', &client), ('r', &sso.realm), ('k', &sso.connection), ('s', &secret), ('n', &namespace)];
+        for letter in order.chars() {
+            sso.delete(all.iter().find(|entry| entry.0 == letter).unwrap().1);
+        }
+        for (_, object) in all {
+            sso.gone(object);
+        }
+        assert_eq!(sso.stored_realm(), Value::Null, "{order}");
+    }
+}
+
+#[test]
+fn a_realm_is_retained_by_default_and_its_client_can_still_be_deleted_afterwards() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    sso.remove(&sso.realm);
+    becomes(|| sso.events(&sso.realm, "Retained").len(), 1);
+    sso.expect(&client, "WaitingForReference", &["does not exist"]);
+    sso.remove(&client);
+    sso.gone(&Handle::new("Secret", &sso.ns, "shop-oidc"));
+    assert_eq!(sso.stored("shop"), Value::Null);
+    assert_none(sso.writes_during(|| drop(sso.ready(&sso.apply_realm(json!({}))))));
+}
+
+#[test]
+fn a_realm_and_a_connection_wait_for_what_depends_on_them_and_take_nothing_new() {
+    let sso = Sso::new();
+    sso.ready(&sso.apply_realm(json!({"deletionPolicy": "Delete"})));
+    let client = sso.client("shop", json!({}));
+    sso.delete(&sso.connection);
+    sso.delete(&sso.realm);
+    sso.expect(&sso.realm, "WaitingForDependents", &["KeycloakClient", "/shop", "Retain"]);
+    sso.expect(&sso.connection, "WaitingForDependents", &["KeycloakRealm", "/corp"]);
+    sso.expect(&sso.apply_client("late", json!({})), "WaitingForReference", &["being deleted"]);
+    sso.client("shop", json!({"name": "Still managed"}));
+
+    sso.remove(&client);
+    sso.gone(&sso.connection);
+    assert_eq!(sso.stored_realm(), Value::Null);
+}
+
+#[test]
+fn a_client_that_is_already_gone_counts_as_deleted() {
+    let sso = Sso::new();
+    let [first, second] = ["first", "second"].map(|name| sso.client(name, json!({})));
+    sso.by_hand("DELETE", &sso.path("first"), Value::Null);
+    sso.remove(&first);
+    sso.by_hand("DELETE", "", Value::Null);
+    sso.remove(&second);
+}
+
+#[test]
+fn without_credentials_a_deletion_names_the_secret_and_either_way_out_works() {
+    let sso = Sso::new();
+    let [kept, deleted] = ["kept", "deleted"].map(|name| sso.client(name, json!({})));
+    sso.kill();
+    sso.remove(&Handle::new("Secret", &sso.ns, "keycloak"));
+    sso.start();
+    for client in [&kept, &deleted] {
+        sso.delete(client);
+        sso.expect(client, "ProviderUnavailable", &["/keycloak, which does not exist", "spec.deletionPolicy: Retain"]);
+    }
+    sso.edit(&kept, json!({"deletionPolicy": "Retain"}));
+    sso.gone(&kept);
+    sso.put_secret("keycloak", "secret", &super::admin().secret);
+    sso.gone(&deleted);
+    assert_eq!((sso.stored("kept").is_object(), sso.stored("deleted")), (true, Value::Null));
+}
+
+#[test]
+fn a_proxys_404_is_never_taken_for_a_client_that_is_gone() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    sso.relay.intercept(|call| call.path.contains("/clients").then_some(Fault::Answer(404, "<h1>Not Found</h1>")));
+    sso.delete(&client);
+    sso.expect(&client, "ProviderUnavailable", &["not Keycloak's"]);
+    sso.relay.heal();
+    sso.gone(&client);
+    assert_eq!(sso.stored("shop"), Value::Null);
+}
+
+#[test]
+fn a_last_moment_switch_to_retain_is_seen_before_anything_is_destroyed() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    let (kube, handle) = (sso.kube.clone(), client.clone());
+    sso.relay.intercept(move |call| {
+        let retain = || kube.patch(&handle, &json!({"spec": {"deletionPolicy": "Retain"}})).unwrap();
+        call.path.contains("clientId=shop").then(|| std::thread::scope(|scope| drop(scope.spawn(retain))));
+        None
+    });
+    sso.remove(&client);
+    assert!(sso.stored("shop").is_object());
+}

@@ -1,0 +1,154 @@
+//! The Keycloak kinds. All tests share one server, and each has a realm of its own there.
+
+mod bad_input;
+mod clients;
+mod connections;
+mod crashes;
+mod deletion;
+mod drift;
+mod fields;
+mod isolation;
+mod outputs;
+mod ownership;
+mod realms;
+mod snapshot;
+
+use std::{ops::Deref, sync::LazyLock};
+
+use fairlead_lab::{Admin, Keycloak};
+
+use crate::support::*;
+
+static SERVER: LazyLock<Keycloak> = LazyLock::new(|| Keycloak::start().unwrap());
+
+pub fn admin() -> &'static Admin {
+    &SERVER.admin
+}
+
+/// A scene with the connection `default`, on which the test's namespace is an administrator.
+pub struct Sso {
+    scene: Scene,
+    /// Between the operator and Keycloak.
+    pub relay: Relay,
+    pub connection: Handle,
+    /// The resource `corp`, whose realm is named after the test's namespace.
+    pub realm: Handle,
+}
+
+impl Deref for Sso {
+    type Target = Scene;
+
+    fn deref(&self) -> &Scene {
+        &self.scene
+    }
+}
+
+impl Sso {
+    /// With the realm Ready.
+    pub fn new() -> Self {
+        let sso = Self::without_realm();
+        sso.ready(&sso.apply_realm(json!({})));
+        sso
+    }
+
+    pub fn without_realm() -> Self {
+        let (relay, scene) = (Relay::to(&admin().url).unwrap(), Scene::new());
+        let realm = Handle::new("KeycloakRealm", &scene.ns, "corp");
+        let sso = Self { scene, relay, realm, connection: Handle::new("KeycloakConnection", "", "default") };
+        sso.put_secret("keycloak", "secret", &admin().secret);
+        sso.ready(&sso.connect("default", json!({})));
+        sso
+    }
+
+    /// With drift put back within a second.
+    pub fn vigilant() -> Self {
+        let sso = Self::new();
+        sso.edit(&sso.connection, json!({"driftInterval": "1s", "sweepInterval": "2s"}));
+        sso.ready(&sso.connection);
+        sso
+    }
+
+    pub fn connection_spec(&self, patch: Value) -> Value {
+        let secret = json!({"namespace": self.ns, "name": "keycloak", "key": "secret"});
+        let auth = json!({"clientCredentials": {"clientId": Keycloak::ACCOUNT, "clientSecretRef": secret}});
+        let intervals = json!({"driftInterval": "1h", "sweepInterval": "99999h"});
+        merged(
+            &merged(&intervals, &json!({"url": self.relay.url, "auth": auth, "admins": {"namespaces": [self.ns]}})),
+            &patch,
+        )
+    }
+
+    pub fn connect(&self, name: &str, patch: Value) -> Handle {
+        self.apply(&Handle::new("KeycloakConnection", "", name), self.connection_spec(patch))
+    }
+
+    pub fn apply_realm(&self, spec: Value) -> Handle {
+        self.apply(&self.realm, merged(&json!({"realm": self.ns}), &spec))
+    }
+
+    #[track_caller]
+    pub fn apply_client(&self, name: &str, spec: Value) -> Handle {
+        self.apply(
+            &Handle::new("KeycloakClient", &self.ns, name),
+            merged(&json!({"realmRef": {"name": "corp"}}), &spec),
+        )
+    }
+
+    /// Applies a client, and waits until it is Ready.
+    #[track_caller]
+    pub fn client(&self, name: &str, spec: Value) -> Handle {
+        let client = self.apply_client(name, spec);
+        self.ready(&client);
+        client
+    }
+
+    /// Calls the Admin API below the test's realm, behind the operator's back.
+    #[track_caller]
+    pub fn by_hand(&self, method: &str, path: &str, body: Value) -> Value {
+        admin().send(method, &format!("/{}{path}", self.ns), &body).unwrap()
+    }
+
+    /// A client as Keycloak has it, or null.
+    pub fn stored(&self, client_id: &str) -> Value {
+        admin().client(&self.ns, client_id).unwrap().unwrap_or_default()
+    }
+
+    /// The test's realm as Keycloak has it, or null.
+    pub fn stored_realm(&self) -> Value {
+        admin().call("GET", &format!("/{}", self.ns), &Value::Null).unwrap().unwrap_or_default()
+    }
+
+    /// A client's path below the test's realm.
+    #[track_caller]
+    pub fn path(&self, client_id: &str) -> String {
+        format!("/clients/{}", self.stored(client_id)["id"].as_str().unwrap())
+    }
+
+    pub fn tamper(&self, client_id: &str, fields: Value) {
+        admin().edit_client(&self.ns, client_id, &fields).unwrap();
+    }
+
+    /// The claims of the token that an application gets with nothing but this Secret.
+    pub fn log_in(&self, secret: &str) -> anyhow::Result<Value> {
+        use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+        let data = self.secret(secret);
+        let token = admin().log_in(&data["tokenEndpoint"], &data["clientId"], &data["clientSecret"])?;
+        Ok(serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap())?)?)
+    }
+
+    /// The writes to Keycloak that are made while `work` runs.
+    pub fn writes_during(&self, work: impl FnOnce()) -> Vec<String> {
+        let before = self.relay.writes().len();
+        work();
+        self.relay.writes().split_off(before)
+    }
+
+    /// Asserts that one more pass over a resource writes nothing anywhere.
+    #[track_caller]
+    pub fn assert_quiet(&self, resource: &Handle) {
+        let before = self.kube_relay.writes().len();
+        assert_none(self.writes_during(|| self.poke(resource)));
+        let writes = self.kube_relay.writes().split_off(before);
+        assert_none(writes.into_iter().filter(|write| !write.contains("/events")).collect());
+    }
+}

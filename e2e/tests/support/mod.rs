@@ -1,0 +1,45 @@
+//! What the tests of all providers share.
+
+pub mod crash;
+mod invariants;
+mod scene;
+
+use std::fmt::Debug;
+
+pub use anyhow::ensure;
+pub use fairlead_lab::{Fault, Handle, Relay};
+pub use serde_json::{Value, json};
+
+pub use self::scene::{BINARY, Scene};
+
+/// Waits until `attempt` succeeds.
+#[track_caller]
+pub fn eventually<T>(attempt: impl FnMut() -> anyhow::Result<T>) -> T {
+    fairlead_lab::within(fairlead_lab::PATIENCE, attempt).unwrap()
+}
+
+/// Waits until `read` gives `expected`.
+#[track_caller]
+pub fn becomes<T: Debug + PartialEq<U>, U: Debug>(mut read: impl FnMut() -> T, expected: U) {
+    eventually(|| {
+        let actual = read();
+        ensure!(actual == expected, "{actual:?} did not become {expected:?}");
+        Ok(())
+    });
+}
+
+/// `base` with `patch` merged into it, where null removes.
+pub fn merged(base: &Value, patch: &Value) -> Value {
+    let Some(fields) = patch.as_object() else { return patch.clone() };
+    let mut result = base.as_object().cloned().unwrap_or_default();
+    for (name, value) in fields {
+        let old = result.remove(name).unwrap_or_default();
+        result.extend((!value.is_null()).then(|| (name.clone(), merged(&old, value))));
+    }
+    result.into()
+}
+
+#[track_caller]
+pub fn assert_none<T: Debug>(found: Vec<T>) {
+    assert!(found.is_empty(), "expected none, found {found:#?}");
+}

@@ -26,6 +26,15 @@ fn the_generated_files_are_current() {
 }
 
 #[test]
+fn the_quickstart_gives_a_secret_that_logs_in() {
+    let (scene, admin) = (Scene::new(), crate::keycloak::admin());
+    fairlead_lab::examples::quickstart(&scene.kube, admin).unwrap();
+    let secret = scene.kube.secret("shop", "shop-oidc").unwrap();
+    admin.log_in(&secret["tokenEndpoint"], &secret["clientId"], &secret["clientSecret"]).unwrap();
+    assert!(reqwest::blocking::get(&secret["OIDC_DISCOVERY"]).unwrap().status().is_success());
+}
+
+#[test]
 fn the_operator_is_healthy_and_stops_cleanly_on_sigterm() {
     let scene = Scene::new();
     let mut operator = scene.operator();

@@ -18,6 +18,12 @@ use sha2::{Digest, Sha256};
 pub const KEYCLOAK_VERSION: &str = "26.7.3";
 const KEYCLOAK_SHA256: &str = "77657f30b7e90d70f727712ce1c967f430fd6a5e9f458d32d8c6df0635345f47";
 
+/// Installs all that any test needs.
+pub fn everything() -> Result<()> {
+    kubernetes()?;
+    keycloak().map(drop)
+}
+
 /// The folder with etcd, kube-apiserver, kube-controller-manager and kubectl.
 pub fn kubernetes() -> Result<PathBuf> {
     let packages = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"];

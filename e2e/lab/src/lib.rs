@@ -5,6 +5,7 @@
 //! Nothing outlives the process that started it, however that ends.
 
 mod control_plane;
+pub mod examples;
 pub mod generated;
 pub mod install;
 mod keycloak;

@@ -30,7 +30,7 @@ fn the_schema_refuses_what_it_can_at_apply() {
         (realm(json!({"realm": ".."})), "fits into a URL"),
         (realm(json!({"accessTokenLifespan": 3_000_000_000_u32})), "spec.accessTokenLifespan"),
         (realm(json!({"accessTokenLifespan": -5})), "spec.accessTokenLifespan"),
-        (realm(json!({"smtpServer": {"passwordRef": secret}})), "needs user"),
+        (realm(json!({"smtpServer": {"from": "a@example.com", "passwordRef": secret}})), "needs user"),
         (connection(json!({"url": "sso.example.com"})), "http:// or https://"),
         (connection(json!({"url": "https://a:b@sso.example.com"})), "no user, password"),
         (connection(json!({"auth": {"password": password}})), "exactly one"),

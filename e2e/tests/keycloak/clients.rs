@@ -15,7 +15,7 @@ fn an_application_logs_in_with_the_generated_secret_for_two_calls_and_three_writ
     let secret = sso.secret("shop-oidc");
     let keys =
         "authorizationEndpoint clientId clientSecret endSessionEndpoint issuer jwksUri tokenEndpoint userinfoEndpoint";
-    assert_eq!(Vec::from_iter(secret.keys().cloned()).join(" "), keys);
+    assert_eq!(secret.keys().cloned().collect::<Vec<_>>().join(" "), keys);
     let claims = sso.log_in("shop-oidc").unwrap();
     assert_eq!((&claims["azp"], &claims["iss"]), (&json!("shop"), &json!(secret["issuer"])));
     assert_eq!(merged(&json!(secret), &json!({"clientSecret": null})), sso.ready(&client)["outputs"]);
@@ -66,7 +66,7 @@ fn a_saml_client_gets_its_mappers_and_addresses_and_keeps_its_key_to_itself() {
         (&json!("saml"), &json!(["role_list"]))
     );
     let secret = sso.secret("wiki-oidc");
-    assert_eq!(Vec::from_iter(secret.keys()), ["clientId", "issuer", "samlDescriptor", "samlEndpoint"]);
+    assert_eq!(secret.keys().collect::<Vec<_>>(), ["clientId", "issuer", "samlDescriptor", "samlEndpoint"]);
     assert!(
         reqwest::blocking::get(&secret["samlDescriptor"]).unwrap().text().unwrap().contains(&secret["samlEndpoint"])
     );

@@ -33,10 +33,11 @@ fn a_password_login_keeps_to_one_session_while_its_tokens_expire() {
     let sso = Sso::vigilant();
     sso.by_hand("PUT", "", json!({"accessTokenLifespan": 2}));
     let credentials = json!([{"type": "password", "value": "the-users-password"}]);
-    let user = json!({"username": "op", "enabled": true, "email": "op@example.com", "firstName": "O", "lastName": "P", "credentials": credentials});
+    let user = json!({"username": "operator", "enabled": true, "email": "op@example.com", "firstName": "O", "lastName": "P", "credentials": credentials});
     sso.by_hand("POST", "/users", user);
     sso.put_secret("user", "password", "the-users-password\n");
-    let password = json!({"username": "op", "passwordRef": {"namespace": sso.ns, "name": "user", "key": "password"}});
+    let password =
+        json!({"username": "operator", "passwordRef": {"namespace": sso.ns, "name": "user", "key": "password"}});
     let auth = json!({"realm": sso.ns, "password": password, "clientCredentials": null});
     sso.ready(&sso.connect("user", json!({"auth": auth, "driftInterval": "1s"})));
 

@@ -60,10 +60,12 @@ fn context(path: &str) -> Value {
         "authTokenClientId": "mailer",
         "authTokenClientSecretRef": {"name": "given", "key": "three"},
     });
+    let smtp = |more: Value| json!({"smtpServer": merged(&json!({"from": "sso@example.com"}), &more)});
     match path {
         "serviceAccountRoles" => json!({"serviceAccountsEnabled": true}),
-        "smtpServer.passwordRef" => json!({"smtpServer": {"user": "mailer"}}),
-        _ if path.starts_with("smtpServer.authToken") => json!({"smtpServer": token}),
+        "smtpServer.passwordRef" => smtp(json!({"user": "mailer"})),
+        _ if path.starts_with("smtpServer.authToken") => smtp(token),
+        _ if path.starts_with("smtpServer.") => smtp(json!({})),
         _ => json!({}),
     }
 }
@@ -91,6 +93,14 @@ fn cases(prefix: &str, schema: &Value) -> Vec<(String, [Value; 2])> {
     fields.filter(|field| !NOT_SETTINGS.contains(&&*field.0)).flat_map(of_field).collect()
 }
 
+fn differences(removed: &str, actual: &Value, fresh: &Value) -> Vec<String> {
+    let names = [actual, fresh].into_iter().flat_map(|thing| thing.as_object().unwrap().keys());
+    let differing = names.filter(|name| actual[name] != fresh[name]);
+    differing
+        .map(|name| format!("after {removed} was removed, {name} is {}, not {}", actual[name], fresh[name]))
+        .collect()
+}
+
 /// Runs every case, and gives how many there were. `fresh` is the thing with nothing declared.
 fn exercise(sso: &Sso, resource: &Handle, snapshot: impl Fn() -> Value, fresh: &Value) -> usize {
     sso.kube.put_secret(&sso.ns, "given", &["one", "two", "three"].map(|key| (key, key))).unwrap();
@@ -103,7 +113,7 @@ fn exercise(sso: &Sso, resource: &Handle, snapshot: impl Fn() -> Value, fresh: &
         sso.assert_quiet(resource);
         writes
     };
-    assert_eq!(snapshot(), *fresh);
+    assert_none(differences("nothing", &snapshot(), fresh));
     for (path, values) in &cases {
         let keys: Vec<&str> = path.split('.').collect();
         for value in values {
@@ -133,7 +143,7 @@ fn exercise(sso: &Sso, resource: &Handle, snapshot: impl Fn() -> Value, fresh: &
             &keys.iter().rfold(values[0].clone(), |inner, key| json!({*key: inner})),
         ));
         apply(bare.clone());
-        assert_eq!(snapshot(), *fresh, "after {path} was removed");
+        assert_none(differences(path, &snapshot(), fresh));
     }
     cases.len()
 }

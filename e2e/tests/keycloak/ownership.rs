@@ -184,8 +184,8 @@ fn a_withdrawn_grant_stops_edits_and_releases_without_deleting() {
         sso.expect(&sso.realm, "Forbidden", &[]);
         sso.edit(&client, json!({"name": "Shop"}));
         sso.expect(&client, "Forbidden", &["spec.admins"]);
-        sso.remove(&client);
         sso.remove(&sso.realm);
+        sso.remove(&client);
     });
     assert_none(writes);
 }

@@ -30,7 +30,7 @@ fn a_masked_password_is_written_only_when_its_secret_changes() {
     let sso = Sso::new();
     sso.put_secret("smtp", "password", "the-first-smtp-password");
     sso.ready(
-        &sso.apply_realm(json!({"smtpServer": {"user": "a", "passwordRef": {"name": "smtp", "key": "password"}}})),
+        &sso.apply_realm(json!({"smtpServer": {"from": "a@example.com", "user": "a", "passwordRef": {"name": "smtp", "key": "password"}}})),
     );
     sso.assert_quiet(&sso.realm);
 
@@ -44,7 +44,7 @@ fn a_masked_password_is_written_only_when_its_secret_changes() {
 fn adopting_a_realm_by_name_alone_changes_nothing_but_its_mark() {
     let sso = Sso::without_realm();
     let policies = json!({"policies": [{"name": "theirs", "enabled": true, "conditions": [], "profiles": []}]});
-    let smtp = json!({"host": "mail", "auth": "true", "authType": "basic", "user": "a", "password": "p"});
+    let smtp = json!({"host": "mail", "from": "a@example.com", "auth": "true", "authType": "basic", "user": "a", "password": "p"});
     let attributes = json!({"another.tool": "x", "cibaInterval": "9"});
     admin()
         .send(

@@ -31,24 +31,27 @@ pub fn survive(
             (counts && writes.fetch_add(1, SeqCst) == point).then_some(fault)
         });
     }
+    let heal = || relays.map(Relay::heal);
+    let crash = || {
+        scene.kill();
+        heal();
+        scene.start();
+    };
+    let mut crashed = false;
     change();
-    let is_done = || {
+    eventually(|| {
         if relays.iter().any(|relay| relay.hung() > 0) {
-            scene.kill();
-            relays.iter().for_each(|relay| relay.heal());
-            scene.start();
+            crash();
+            crashed = true;
         }
         ensure!(done(), "the change did not end after {fault:?} at write {point}");
         Ok(())
-    };
-    eventually(is_done);
+    });
     // The last write may be the one that hangs, although its effect already shows.
-    if writes.load(SeqCst) > point && !matches!(fault, Fault::DropReply) {
-        scene.kill();
-        relays.iter().for_each(|relay| relay.heal());
-        scene.start();
+    if !crashed && writes.load(SeqCst) > point && !matches!(fault, Fault::DropReply) {
+        crash();
     }
-    relays.iter().for_each(|relay| relay.heal());
+    heal();
     writes.load(SeqCst) > point
 }
 

@@ -15,7 +15,7 @@ pub use self::scene::{BINARY, Scene};
 /// Waits until `attempt` succeeds.
 #[track_caller]
 pub fn eventually<T>(attempt: impl FnMut() -> anyhow::Result<T>) -> T {
-    fairlead_lab::within(fairlead_lab::PATIENCE, attempt).unwrap()
+    fairlead_lab::within(fairlead_lab::PATIENCE / 2, attempt).unwrap()
 }
 
 /// Waits until `read` gives `expected`.

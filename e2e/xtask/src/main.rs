@@ -1,2 +1,99 @@
-//! x
-fn main() {}
+//! Commands for people who work on Fairlead: `cargo xtask --help`.
+
+mod bench;
+mod demo;
+mod stage;
+
+use std::{fs, path::PathBuf, process::Command};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use fairlead_lab::{checkout, generated, install};
+use serde_json::Value;
+
+/// Commands for people who work on Fairlead.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the main job on this machine, against real servers
+    Demo,
+    /// Keep the servers and the operator up, until Ctrl-C
+    Lab,
+    /// Run all that CI runs: format, Clippy, the check of generated files and every test
+    Test {
+        /// Run only the tests whose names contain this, and no other check
+        filter: Option<String>,
+    },
+    /// Rewrite the generated files
+    Generate,
+    /// Time the creation of clients beside the bare calls
+    Bench(bench::Options),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo => demo::run(&build("dev")?),
+        Task::Lab => demo::keep_up(&build("dev")?),
+        Task::Test { filter } => test(filter.as_deref()),
+        Task::Generate => generate(),
+        Task::Bench(options) => bench::run(&build("release")?, &options),
+    }
+}
+
+fn test(filter: Option<&str>) -> Result<()> {
+    if filter.is_none() {
+        run(cargo().args(["fmt", "--all", "--check"]))?;
+        run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
+    }
+    // Installed here, where the progress shows.
+    install::everything()?;
+    // The end-to-end tests mostly wait, and each thread has a control plane of its own.
+    run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast", "--", "--test-threads=4"]).args(filter))
+}
+
+fn generate() -> Result<()> {
+    let files = generated::files(&build("dev")?)?;
+    fs::create_dir_all(checkout("crds"))?;
+    for stale in fs::read_dir(checkout("crds"))? {
+        fs::remove_file(stale?.path())?;
+    }
+    files.into_iter().try_for_each(|(path, text)| Ok(fs::write(path, text)?))
+}
+
+/// Builds the operator, and gives the path of the binary.
+fn build(profile: &str) -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args([
+        "build",
+        "--workspace",
+        "--bin=fairlead",
+        "--message-format=json-render-diagnostics",
+        "--profile",
+        profile,
+    ]);
+    let output = build.stderr(std::process::Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "the operator does not build");
+    let mut messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
+    messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).context("cargo built no binary")
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    // Build scripts watch the variables that `cargo run` sets for us, and would run again and again.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.current_dir(checkout("."));
+    cargo
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    ensure!(
+        command.status()?.success(),
+        "failed: cargo {}",
+        command.get_args().collect::<Vec<_>>().join(" ".as_ref()).display()
+    );
+    Ok(())
+}

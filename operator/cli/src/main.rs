@@ -25,7 +25,7 @@ fn main() -> ExitCode {
     fairlead_keycloak::register(&mut registry);
 
     let outcome = match Command::parse() {
-        Command::Run(options) => run::run(registry, options),
+        Command::Run(options) => run::run(registry, &options),
         Command::Crds => crds::print(&registry),
     };
     outcome.map_or_else(

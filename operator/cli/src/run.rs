@@ -44,8 +44,8 @@ enum LogFormat {
 
 // Passes mostly wait for the network. One thread keeps up with them, and saves memory and switches.
 #[tokio::main(flavor = "current_thread")]
-pub async fn run(registry: Registry, options: Options) -> Result<()> {
-    start_logging(&options);
+pub async fn run(registry: Registry, options: &Options) -> Result<()> {
+    start_logging(options);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = async move {
         tokio::select! {
@@ -53,7 +53,7 @@ pub async fn run(registry: Registry, options: Options) -> Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    let config = kubernetes(&options).await.context("cannot find a cluster; pass --kubeconfig or set KUBECONFIG")?;
+    let config = kubernetes(options).await.context("cannot find a cluster; pass --kubeconfig or set KUBECONFIG")?;
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; pass another --listen", options.listen))?;
     Ok(fairlead_runtime::run(registry, config, listener, stop).await?)

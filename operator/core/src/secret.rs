@@ -114,7 +114,7 @@ impl GeneratedSecret {
                 metadata[section][key] = json!(declared.get(key));
             }
         }
-        let keys = sections.map(|(_, declared)| Vec::from_iter(declared.keys()));
+        let keys = sections.map(|(_, declared)| declared.keys().collect::<Vec<_>>());
         metadata["annotations"][DECLARED] =
             json!(keys.iter().any(|keys| !keys.is_empty()).then(|| json!(keys).to_string()));
         metadata

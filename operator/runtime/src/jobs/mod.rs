@@ -91,7 +91,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_becomes_a_failure_that_does_not_quote_it() {
-        let error = contain(async { panic!("hunter2") }).await.map(|()| ()).unwrap_err();
+        let error = contain::<()>(async { panic!("hunter2") }).await.unwrap_err();
         assert_eq!(Report::from(error.clone()).next, Next::Backoff);
         assert!(!error.message.contains("hunter2"));
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use fairlead_core::{Error, Result};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::{Admin, Path};
@@ -40,7 +40,7 @@ struct ServerInfo {
 
 #[derive(Deserialize)]
 struct Interface {
-    providers: BTreeMap<String, IgnoredAny>,
+    providers: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Deserialize)]

@@ -129,6 +129,8 @@ impl Login {
             (404, Some(complaint)) if complaint == "Realm does not exist" => {
                 Error::failed(format!("spec.auth.realm is {realm:?}, but Keycloak has no such realm. Correct it."))
             }
+            // The token endpoint's own errors never read like this.
+            (400..500, Some(complaint)) if complaint.starts_with("HTTP ") => Error::unavailable(NOT_KEYCLOAK),
             (404, _) => Error::unavailable(NOT_KEYCLOAK),
             (400 | 401 | 403, Some(complaint)) => {
                 let (account, fields) = match username {

@@ -18,7 +18,7 @@ pub struct Draft<'a> {
     pub(super) former: &'a Record,
     pub(super) record: Record,
     table: &'a Table,
-    generate: Option<&'static str>,
+    generate: Vec<String>,
 }
 
 impl<'a> Draft<'a> {
@@ -27,7 +27,7 @@ impl<'a> Draft<'a> {
         for path in table.not_sent_back {
             fields::remove(&mut body, path);
         }
-        Self { current, body, changes: Vec::new(), former, record: Record::default(), table, generate: None }
+        Self { current, body, changes: Vec::new(), former, record: Record::default(), table, generate: Vec::new() }
     }
 
     /// Whether a field was declared when the object was last written, and no longer is.
@@ -57,10 +57,10 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Has a field filled with a new secret.
-    pub fn generate(&mut self, path: &'static str) {
-        self.generate = Some(path);
-        self.changes.push(Change::secret(path));
+    /// Has a new secret put at a JSON pointer, and shows that as a change of `field`.
+    pub fn generate(&mut self, field: &str, pointer: String) {
+        self.generate.push(pointer);
+        self.changes.push(Change::secret(field));
     }
 
     /// A masked value cannot be compared, so the version of its Secret stands in for it.

@@ -18,7 +18,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use reqwest::Method;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::{
     draft::{Draft, MASK},
@@ -134,8 +134,8 @@ pub enum Op {
 /// The body of a write.
 pub struct Payload {
     body: Value,
-    /// A field to fill with a new secret. Planning is pure, so it is drawn only when the step is taken.
-    generate: Option<&'static str>,
+    /// JSON pointers to fill with new secrets. Planning is pure, so they are drawn only when the step is taken.
+    generate: Vec<String>,
 }
 
 pub struct Engine<E>(pub E);
@@ -178,8 +178,8 @@ impl<E: Entity> Kind for Engine<E> {
         let Some(desired) = query.desired else { return Ok(observed) };
 
         api.check(&desired.choices).await?;
-        let states =
-            links::read(api, &realm, table.links, &desired.links, observed.as_ref().map(|it| &it.body)).await?;
+        let body = observed.as_ref().map_or_else(|| (table.defaults)(&json!(desired.fields)), |it| &it.body);
+        let states = links::read(api, &realm, table.links, &desired.links, body).await?;
         match &mut observed {
             Some(observed) => {
                 observed.links.extend(states);
@@ -216,10 +216,10 @@ impl<E: Entity> Kind for Engine<E> {
                 }));
             }
             Op::Update { address, payload } => {
-                drop(send(api, Method::PUT, &collection.join(&[&address]), payload, &E::TABLE).await?)
+                drop(send(api, Method::PUT, &collection.join(&[&address]), payload, &E::TABLE).await?);
             }
             Op::Link { address, call } => {
-                call.make(api, &Path::realm(place.require("realm")?), &collection.join(&[&address])).await?
+                call.make(api, &Path::realm(place.require("realm")?), &collection.join(&[&address])).await?;
             }
             Op::Delete { address } => drop(api.write(Method::DELETE, &collection.join(&[&address]), None).await?),
         }
@@ -259,8 +259,12 @@ async fn send(
     table: &Table,
 ) -> Result<(Value, Option<String>)> {
     let Payload { mut body, generate } = payload;
-    if let Some(field) = generate {
-        *fields::slot(&mut body, field) = Alphanumeric.sample_string(&mut rand::rng(), 64).into();
+    for pointer in generate {
+        if let Some((parent, key)) = pointer.rsplit_once('/')
+            && let Some(Value::Object(entries)) = body.pointer_mut(parent)
+        {
+            entries.insert(key.into(), Alphanumeric.sample_string(&mut rand::rng(), 64).into());
+        }
     }
     let id = api.write(method, path, Some(&body)).await.map_err(|error| {
         // A complaint may quote what it was sent.

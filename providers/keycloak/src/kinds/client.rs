@@ -42,6 +42,7 @@ static OIDC_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
 
 static SAML_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
     let mut defaults = Settings::defaults();
+    defaults["protocol"] = SAML.into();
     defaults["frontchannelLogout"] = true.into();
     defaults["attributes"] = json!({
         "saml.allow.ecp.flow": "false",
@@ -124,12 +125,20 @@ impl Entity for Client {
     };
 
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
-        let realm = realm_outputs(resource, spec, lookup)?;
-        let output = |name| realm.get(name).map_or("", String::as_str);
-        let connection = Key::global(Keycloak::TYPE.kind, output("connection"));
-        require_admin(&*lookup.follow(resource, "spec.realmRef", &connection)?, resource.key.namespace(), lookup)?;
+        let realm = realm_outputs(resource, spec, lookup);
+        // The grant is checked even when the realm's resource is gone, since that decides what a deletion may do.
+        let connection = match &realm {
+            Ok(outputs) => outputs.get("connection").map(|name| Key::global(Keycloak::TYPE.kind, name)),
+            Err(_) => resource.memo().and_then(|memo| memo.place.connection()),
+        };
+        if let Some(connection) = &connection {
+            require_admin(&*lookup.follow(resource, "spec.realmRef", connection)?, resource.key.namespace(), lookup)?;
+        }
+        let (Some(realm), Some(connection)) = (realm?.remove("realm"), connection) else {
+            return Err(Error::missing("spec.realmRef leads to a resource whose status is incomplete. See there."));
+        };
         let client_id = spec.client_id.as_deref().unwrap_or(resource.key.name());
-        let place = Place::on(&connection).then("realm", output("realm")).then("clientId", client_id);
+        let place = Place::on(&connection).then("realm", &realm).then("clientId", client_id);
         Ok(Site { place, named: true, may_adopt: true })
     }
 
@@ -176,14 +185,16 @@ impl Entity for Client {
         }
         if draft.current.is_null() && desired.fields.contains_key("rootUrl") {
             // Keycloak derives these from the root URL, but only on creation, and with a wildcard.
-            ["adminUrl", "redirectUris", "webOrigins"].into_iter().for_each(|path| draft.reset_later(path));
+            for path in ["adminUrl", "redirectUris", "webOrigins"] {
+                draft.reset_later(path);
+            }
         }
         let lacks_secret = draft.current[SECRET].is_null() || draft.was_removed(SECRET);
         if lacks_secret && uses_secret(&draft.body) && !desired.secrets.contains_key(SECRET) {
             match desired.context.held.as_ref().filter(|_| draft.current.is_null()) {
                 // The client vanished, and pods go on working if it comes back with the secret that they have.
                 Some(held) => draft.set(SECRET, &held.expose_secret().into()),
-                None => draft.generate(SECRET),
+                None => draft.generate(SECRET, "/secret".into()),
             }
         }
     }

@@ -17,7 +17,9 @@ use crate::engine::links::Member;
         "message": "serviceAccountRoles needs serviceAccountsEnabled: true",
     },
     {
-        "rule": "!has(self.secretRef) && !(has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled) || !(has(self.publicClient) && self.publicClient) && !(has(self.bearerOnly) && self.bearerOnly) && !(has(self.protocol) && self.protocol == 'saml')",
+        "rule": "!has(self.secretRef) && !(has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled) || \
+                 !(has(self.publicClient) && self.publicClient) && !(has(self.bearerOnly) && self.bearerOnly) && \
+                 !(has(self.protocol) && self.protocol == 'saml')",
         "message": "secretRef and serviceAccountsEnabled are not for public, bearer-only or SAML clients",
     },
 ]))]

@@ -13,7 +13,8 @@ use crate::{api::Choice, engine::Draft};
 pub const FIELD: &str = "protocolMappers";
 /// Older servers give these mappers to a service account's client, and put them back when they are deleted.
 const SERVERS_OWN: [&str; 3] = ["Client ID", "Client Host", "Client IP Address"];
-/// Keycloak draws this if it is missing. A new one would change every user's `sub`.
+const PAIRWISE: &str = "oidc-sha256-pairwise-sub-mapper";
+/// A pairwise mapper breaks every login without this, and a new one would change every user's `sub`.
 const SALT: &str = "pairwiseSubAlgorithmSalt";
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,14 +62,15 @@ impl Mapper {
 pub fn set(draft: &mut Draft, wanted: &Value) {
     let (current, wanted) = (by_name(&draft.current[FIELD]), by_name(wanted));
     let mut mappers = Vec::new();
-    let mut change = |name: &str, from: Value, to: Value| {
-        draft.changes.extend((from != to).then(|| Change::new(format!("{FIELD}[{name}]"), &from, &to)));
-    };
     for (name, mapper) in &wanted {
         let (old, mut mapper) = (current.get(name).copied().unwrap_or(&Value::Null), (*mapper).clone());
-        change(name, essence(old), essence(&mapper));
-        if mapper["config"][SALT].is_null() && old["config"][SALT].is_string() {
-            mapper["config"][SALT] = old["config"][SALT].clone();
+        draft.changes.extend(change(name, old, &mapper));
+        let salt = format!("{FIELD}[{name}].config.{SALT}");
+        match (&old["config"][SALT], &mapper["config"][SALT]) {
+            _ if mapper["protocolMapper"] != PAIRWISE => {}
+            (Value::Null, Value::Null) => draft.generate(&salt, format!("/{FIELD}/{}/config/{SALT}", mappers.len())),
+            (kept, Value::Null) => mapper["config"][SALT] = kept.clone(),
+            (stored, declared) => draft.changes.extend((stored != declared).then(|| Change::secret(salt))),
         }
         mappers.push(mapper);
     }
@@ -76,10 +78,15 @@ pub fn set(draft: &mut Draft, wanted: &Value) {
         if SERVERS_OWN.contains(name) && draft.body["serviceAccountsEnabled"] == true {
             mappers.push((*old).clone());
         } else {
-            change(name, essence(old), Value::Null);
+            draft.changes.extend(change(name, old, &Value::Null));
         }
     }
     draft.body[FIELD] = mappers.into();
+}
+
+fn change(name: &str, from: &Value, to: &Value) -> Option<Change> {
+    let (from, to) = (essence(from), essence(to));
+    (from != to).then(|| Change::new(format!("{FIELD}[{name}]"), &from, &to))
 }
 
 fn by_name(mappers: &Value) -> BTreeMap<&str, &Value> {

@@ -59,7 +59,6 @@ impl Entity for Realm {
         defaults: |_| &DEFAULTS,
         recent: &[
             "maxSecondaryAuthFailures",
-            "scimApiEnabled",
             "webAuthnPolicyResidentKey",
             "webAuthnPolicyPasswordlessResidentKey",
             "webAuthnPolicyPasswordlessPasskeysEnabled",
@@ -90,6 +89,10 @@ impl Entity for Realm {
             // Keycloak shows the rules with single spaces between them.
             let rules: Vec<&str> = policy.split(" and ").map(str::trim).collect();
             fields.insert("passwordPolicy".into(), rules.join(" and ").into());
+        }
+        if settings.duplicateEmailsAllowed == Some(true) {
+            // Keycloak turns this off along with it. Declared, it comes back when duplicates are no longer allowed.
+            fields.insert("loginWithEmailAllowed".into(), false.into());
         }
         if let Some(smtp) = settings.smtpServer.as_ref().filter(|smtp| smtp.user.is_some()) {
             // Without these, Keycloak drops the credentials.

@@ -14,6 +14,12 @@ use super::{Count, Identifier, LongText, RealmName, Text, one_of, settings};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.duplicateEmailsAllowed) || !self.duplicateEmailsAllowed || \
+             !(has(self.loginWithEmailAllowed) && self.loginWithEmailAllowed) && \
+             !(has(self.registrationEmailAsUsername) && self.registrationEmailAsUsername)",
+    "message": "duplicateEmailsAllowed cannot go with loginWithEmailAllowed or registrationEmailAsUsername",
+}]))]
 pub struct Spec {
     /// The KeycloakConnection to use. The default is the one named default.
     pub connection_ref: Option<ConnectionRef>,
@@ -39,10 +45,6 @@ settings! {
         organizationsEnabled: bool = false,
         /// Turn on fine-grained admin permissions.
         adminPermissionsEnabled: bool = false,
-        /// Issue verifiable credentials, where the server has that feature.
-        verifiableCredentialsEnabled: bool = false,
-        /// Serve the SCIM API, where the server has that feature.
-        scimApiEnabled: bool = false,
 
         /// Let people register themselves.
         registrationAllowed: bool = false,
@@ -277,11 +279,13 @@ settings! {
         "message": "set passwordRef or authTokenClientSecretRef, not both",
     },
     {
-        "rule": "[has(self.authTokenUrl), has(self.authTokenScope), has(self.authTokenClientId)].all(set, set == has(self.authTokenClientSecretRef))",
+        "rule": "[has(self.authTokenUrl), has(self.authTokenScope), has(self.authTokenClientId)]\
+                 .all(set, set == has(self.authTokenClientSecretRef))",
         "message": "authTokenUrl, authTokenScope, authTokenClientId and authTokenClientSecretRef go together",
     },
     {
-        "rule": "has(self.user) ? !has(self.auth) || self.auth : !has(self.passwordRef) && !has(self.authTokenClientSecretRef)",
+        "rule": "has(self.user) ? !has(self.auth) || self.auth : \
+                 !has(self.passwordRef) && !has(self.authTokenClientSecretRef)",
         "message": "a password or token needs user, and user cannot go with auth: false",
     },
 ]))]
@@ -292,7 +296,7 @@ pub struct Smtp {
     #[schemars(range(min = 1))]
     port: Option<u16>,
     /// The sender's address.
-    from: Option<Identifier>,
+    from: Identifier,
     /// The sender's name.
     from_display_name: Option<Text>,
     /// The address for replies.

@@ -15,9 +15,8 @@ use crate::{
 /// Keycloak gives this role to a client with authorization services, and to its service account.
 const UMA_PROTECTION: &str = "uma_protection";
 
-/// The state of each link that matters, for a client as it is or, without one, as it would be created.
-pub async fn read(api: &Admin, realm: &Path, links: &[Link], wishes: &Wishes, body: Option<&Value>) -> Result<States> {
-    let body = body.unwrap_or(&Value::Null);
+/// The state of each link that matters, for a client as it is or, if it has no id, as it would be created.
+pub async fn read(api: &Admin, realm: &Path, links: &[Link], wishes: &Wishes, body: &Value) -> Result<States> {
     let mut reader = Reader { api, realm, body, former: Record::of(body), wishes, scopes: None };
     let mut states = States::new();
     for link in links {

@@ -1,0 +1,28 @@
+//! Applies the checkout's examples to the lab, for the demo and for the tests that keep them true.
+
+use std::fs;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::{Admin, Handle, Kube, checkout};
+
+/// Applies `examples/quickstart`, and waits until it is Ready.
+pub fn quickstart(kube: &Kube, keycloak: &Admin) -> Result<()> {
+    kube.apply(&Handle::new("Namespace", "", "fairlead-system").manifest(json!({})))?;
+    kube.put_secret("fairlead-system", "keycloak", &[("clientSecret", &keycloak.secret)])?;
+    apply(kube, "quickstart", |text| text.replace("https://sso.example.com", &keycloak.url))
+}
+
+/// Applies the files of one example in order, each as `localise` rewrites it, and waits until all is Ready.
+fn apply(kube: &Kube, example: &str, localise: impl Fn(&str) -> String) -> Result<()> {
+    let mut files =
+        fs::read_dir(checkout("examples").join(example))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.sort();
+    let mut applied = Vec::new();
+    for file in files {
+        applied.extend(kube.apply_yaml(&localise(&fs::read_to_string(file)?))?);
+    }
+    let mut resources = applied.iter().filter(|handle| handle.api_version.contains("fairlead.dev"));
+    resources.try_for_each(|resource| kube.await_condition(resource, "Ready").map(drop))
+}

@@ -1,0 +1,205 @@
+//! `cargo xtask bench`: clients from cold, by the operator and by the bare calls, in turns on the same servers.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader},
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use fairlead_lab::{Handle, Keycloak, install::with_progress};
+use futures::{StreamExt, TryStreamExt, stream};
+use reqwest::{Certificate, Client, Method};
+use serde_json::{Value, json};
+
+use crate::stage::Stage;
+
+const NAMESPACE: &str = "bench";
+const AT_A_TIME: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many clients to create in a run
+    #[arg(long, default_value_t = 1000)]
+    clients: usize,
+    /// How many measured runs each side gets, after two that warm the servers
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+}
+
+pub fn run(binary: &Path, options: &Options) -> Result<()> {
+    let bench = Bench::new(Stage::start(binary)?, options.clients)?;
+    let mut samples = Vec::new();
+    for round in 1..=u32::from(options.runs) + 2 {
+        let sample = with_progress(&format!("Round {round} of {}", u32::from(options.runs) + 2), || {
+            let floor = bench.trial(|| bench.bare_calls())?;
+            let [time, memory, cpu] = bench.trial(|| bench.operator())?;
+            Ok([floor, time, time / floor, memory, cpu])
+        })?;
+        samples.extend((round > 2).then_some(sample));
+    }
+
+    println!(
+        "\n{} clients from cold; {} runs\n\n| | median | least | most |\n|---|---|---|---|",
+        options.clients, options.runs
+    );
+    let rows =
+        ["the bare calls, s", "Fairlead, s", "Fairlead, times the bare calls", "peak memory, MiB", "own CPU time, s"];
+    for (column, row) in rows.into_iter().enumerate() {
+        let mut values: Vec<f64> = samples.iter().map(|sample| sample[column]).collect();
+        values.sort_by(f64::total_cmp);
+        println!("| {row} | {:.2} | {:.2} | {:.2} |", values[values.len() / 2], values[0], values[values.len() - 1]);
+    }
+    Ok(())
+}
+
+struct Bench {
+    stage: Stage,
+    names: Vec<String>,
+    realm: Handle,
+    http: Client,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl Bench {
+    fn new(stage: Stage, clients: usize) -> Result<Self> {
+        let (kube, admin) = (&stage.plane.kube, &stage.keycloak.admin);
+        kube.apply(&Handle::new("Namespace", "", NAMESPACE).manifest(json!({})))?;
+        kube.put_secret(NAMESPACE, "keycloak", &[("secret", &admin.secret)])?;
+        let secret = json!({"namespace": NAMESPACE, "name": "keycloak", "key": "secret"});
+        let auth = json!({"clientCredentials": {"clientId": Keycloak::ACCOUNT, "clientSecretRef": secret}});
+        let spec = json!({"url": admin.url, "auth": auth, "admins": {"namespaces": [NAMESPACE]}});
+        kube.apply(&Handle::new("KeycloakConnection", "", "default").manifest(json!({"spec": spec})))?;
+        Ok(Self {
+            http: Client::builder().tls_certs_only([Certificate::from_pem(kube.authority.as_bytes())?]).build()?,
+            names: (0..clients).map(|index| format!("app-{index}")).collect(),
+            realm: Handle::new("KeycloakRealm", NAMESPACE, NAMESPACE),
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            stage,
+        })
+    }
+
+    /// Runs `contender` with a new realm and new resources, checks its work, and clears up.
+    fn trial<T>(&self, contender: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (kube, admin) = (&self.stage.plane.kube, &self.stage.keycloak.admin);
+        let operator = self.stage.operator()?;
+        kube.await_condition(&kube.apply(&self.realm.manifest(json!({})))?, "Ready")?;
+        drop(operator);
+        self.each(async |name| {
+            let spec = json!({"realmRef": {"name": NAMESPACE}, "serviceAccountsEnabled": true, "redirectUris": redirects(name)});
+            self.kube(Method::POST, &client("").path(), &client(name).manifest(json!({"spec": spec}))).await
+        })?;
+
+        let result = contender()?;
+
+        for resource in kube.list("KeycloakClient", NAMESPACE)? {
+            ensure!(resource["status"]["conditions"][0]["status"] == "True", "not Ready: {resource}");
+        }
+        for name in &self.names {
+            let secret = kube.secret(NAMESPACE, &format!("{name}-oidc"))?;
+            let value = |key: &str| secret.get(key).context("the Secret lacks a key");
+            admin.log_in(value("tokenEndpoint")?, value("clientId")?, value("clientSecret")?)?;
+        }
+        let release = json!({"metadata": {"finalizers": null}});
+        self.each(async |name| {
+            self.kube(Method::DELETE, &Handle::new("Secret", NAMESPACE, &format!("{name}-oidc")).path(), &json!({}))
+                .await?;
+            self.kube(Method::PATCH, &client(name).path(), &release).await?;
+            self.kube(Method::DELETE, &client(name).path(), &json!({})).await
+        })?;
+        kube.patch(&self.realm, &release)?;
+        kube.delete(&self.realm)?;
+        admin.send("DELETE", &format!("/{NAMESPACE}"), &Value::Null)?;
+        Ok(result)
+    }
+
+    /// Seconds from the operator's start until every client is Ready, its peak MiB, and its CPU seconds.
+    fn operator(&self) -> Result<[f64; 3]> {
+        let began = Instant::now();
+        let operator = self.stage.operator()?;
+        // Its log says when each status has been written. Asking the API server would slow both down.
+        let (mut log, mut line, mut ready) = (BufReader::new(File::open(self.stage.log())?), String::new(), 0);
+        while ready < self.names.len() {
+            log.read_line(&mut line)?;
+            if line.ends_with('\n') {
+                ready += usize::from(line.contains("The client is as declared"));
+                line.clear();
+            } else {
+                ensure!(began.elapsed() < Duration::from_mins(10), "not done:\n{}", operator.process.log_tail());
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        }
+        Ok([began.elapsed().as_secs_f64(), operator.peak_memory()?, operator.cpu_time()?.as_secs_f64()])
+    }
+
+    /// Seconds for what any operator must do for each client: finalizer, look-up, POST, Secret, status.
+    fn bare_calls(&self) -> Result<f64> {
+        let admin = &self.stage.keycloak.admin;
+        let endpoints = self.stage.plane.kube.get(&self.realm)?["status"]["outputs"].take();
+        let (clients, began) = (format!("{}/admin/realms/{NAMESPACE}/clients", admin.url), Instant::now());
+        let token = std::cell::RefCell::new((began, admin.token()?));
+        self.each(async |name| {
+            if token.borrow().0.elapsed() > Duration::from_secs(20) {
+                let renewed =
+                    std::thread::scope(|scope| scope.spawn(|| admin.token()).join()).ok().context("no token")??;
+                token.replace((Instant::now(), renewed));
+            }
+            let (token, secret) = (token.borrow().1.clone(), format!("{name:x<64}"));
+            self.kube(Method::PATCH, &client(name).path(), &json!({"metadata": {"finalizers": ["example.com/floor"]}}))
+                .await?;
+            self.http
+                .get(&clients)
+                .query(&[("clientId", name)])
+                .bearer_auth(&token)
+                .send()
+                .await?
+                .error_for_status()?
+                .bytes()
+                .await?;
+            let body = json!({
+                "clientId": name, "secret": secret, "protocol": "openid-connect", "publicClient": false,
+                "serviceAccountsEnabled": true, "redirectUris": redirects(name),
+            });
+            self.http.post(&clients).bearer_auth(&token).json(&body).send().await?.error_for_status()?;
+
+            let mut values = endpoints.clone();
+            (values["clientId"], values["clientSecret"]) = (name.into(), secret.into());
+            let encode =
+                |(key, value): (&String, &Value)| (key.clone(), BASE64_STANDARD.encode(value.as_str().unwrap_or("")));
+            let data: Value = values.as_object().into_iter().flatten().map(encode).collect();
+            let manifest = Handle::new("Secret", NAMESPACE, &format!("{name}-oidc")).manifest(json!({"data": data}));
+            self.kube(Method::POST, &Handle::new("Secret", NAMESPACE, "").path(), &manifest).await?;
+            let ready = json!({
+                "type": "Ready", "status": "True", "reason": "Synced", "message": "", "observedGeneration": 1,
+                "lastTransitionTime": "2000-01-01T00:00:00Z",
+            });
+            let status = json!({"status": {"observedGeneration": 1, "conditions": [ready]}});
+            self.kube(Method::PATCH, &(client(name).path() + "/status"), &status).await
+        })?;
+        Ok(began.elapsed().as_secs_f64())
+    }
+
+    #[expect(clippy::needless_pass_by_value, reason = "callers write their closure in place")]
+    fn each(&self, work: impl AsyncFn(&str) -> Result<()>) -> Result<()> {
+        self.runtime
+            .block_on(stream::iter(&self.names).map(|name| work(name)).buffer_unordered(AT_A_TIME).try_collect())
+    }
+
+    async fn kube(&self, method: Method, path: &str, body: &Value) -> Result<()> {
+        let kube = &self.stage.plane.kube;
+        let media = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = self.http.request(method, format!("{}{path}", kube.url)).bearer_auth(&kube.token);
+        request.header("content-type", media).body(body.to_string()).send().await?.error_for_status()?.bytes().await?;
+        Ok(())
+    }
+}
+
+fn client(name: &str) -> Handle {
+    Handle::new("KeycloakClient", NAMESPACE, name)
+}
+
+fn redirects(name: &str) -> Value {
+    json!([format!("https://{name}.example.com/callback")])
+}

@@ -1,0 +1,68 @@
+//! `cargo xtask demo` and `cargo xtask lab`
+
+use std::{path::Path, time::Instant};
+
+use anyhow::{Context, Result, ensure};
+use fairlead_lab::{Keycloak, PATIENCE, examples, install, within};
+use serde_json::json;
+
+use crate::stage::Stage;
+
+pub fn run(binary: &Path) -> Result<()> {
+    let stage = Stage::start(binary)?;
+    let (kube, admin, _operator) = (&stage.plane.kube, &stage.keycloak.admin, stage.operator()?);
+
+    heading("Applying examples/quickstart");
+    examples::quickstart(kube, admin)?;
+    kubectl(&stage, "get keycloakconnections,keycloakrealms,keycloakclients --namespace=shop")?;
+
+    heading("Logging in with the generated Secret, shop-oidc");
+    let secret = kube.secret("shop", "shop-oidc")?;
+    for (key, value) in &secret {
+        println!("{key:22} {}", if key == "clientSecret" { "(hidden)" } else { value });
+    }
+    let value = |key: &str| secret.get(key).with_context(|| format!("the Secret has no {key}"));
+    let token = admin.log_in(value("tokenEndpoint")?, value("clientId")?, value("clientSecret")?)?;
+    println!("\nKeycloak gave an access token of {} bytes.", token.len());
+
+    heading("Changing the client behind the operator's back");
+    let redirects =
+        || Ok::<_, anyhow::Error>(admin.client("customers", "shop")?.context("no client")?["redirectUris"].take());
+    let (declared, began) = (redirects()?, Instant::now());
+    admin.edit_client("customers", "shop", &json!({"redirectUris": ["https://evil.example.com/*"]}))?;
+    println!("redirectUris is now {}", redirects()?);
+    within(PATIENCE, || {
+        let repaired = kube.list("Event", "shop")?.iter().any(|event| event["reason"] == "DriftRepaired");
+        ensure!(repaired && redirects()? == declared, "the change was not put back");
+        Ok(())
+    })?;
+    println!("{:.1} s later it is {} again\n", began.elapsed().as_secs_f32(), redirects()?);
+    kubectl(&stage, "events --namespace=shop")?;
+
+    println!("\nThat is all. `cargo xtask lab` keeps this running for you to try.");
+    Ok(())
+}
+
+pub fn keep_up(binary: &Path) -> Result<()> {
+    let stage = Stage::start(binary)?;
+    let (admin, _operator) = (&stage.keycloak.admin, stage.operator()?);
+    examples::quickstart(&stage.plane.kube, admin)?;
+
+    heading("The lab is up, with examples/quickstart applied. Ctrl-C ends it and removes its data.");
+    println!("export KUBECONFIG={} PATH={}:$PATH", stage.plane.kubeconfig, install::kubernetes()?.display());
+    println!("kubectl get fairlead --all-namespaces\n");
+    println!("Admin console:  {}/admin (user {}, password {})", admin.url, Keycloak::ACCOUNT, admin.secret);
+    println!("Operator's log: {}", stage.log().display());
+    loop {
+        std::thread::park();
+    }
+}
+
+fn heading(text: &str) {
+    println!("\n== {text}\n");
+}
+
+fn kubectl(stage: &Stage, arguments: &str) -> Result<()> {
+    ensure!(stage.plane.kubectl().args(arguments.split(' ')).status()?.success(), "kubectl {arguments} failed");
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! The servers that the demo and the benchmark run against.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fairlead_lab::{ControlPlane, Keycloak, Operator, Scratch, install};
+
+pub struct Stage {
+    pub plane: ControlPlane,
+    pub keycloak: Keycloak,
+    binary: PathBuf,
+    scratch: Scratch,
+}
+
+impl Stage {
+    pub fn start(binary: &Path) -> Result<Self> {
+        install::everything()?;
+        let definitions = Operator::definitions(binary)?;
+        let plane = install::with_progress("Starting Kubernetes", || ControlPlane::start(&definitions))?;
+        let keycloak = install::with_progress("Starting Keycloak", Keycloak::start)?;
+        Ok(Self { plane, keycloak, binary: binary.into(), scratch: Scratch::new()? })
+    }
+
+    /// Starts an operator with default settings and an empty log.
+    pub fn operator(&self) -> Result<Operator> {
+        std::fs::write(self.log(), "")?;
+        Operator::start(&self.binary, &self.plane.kubeconfig, "info", self.log())
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.scratch.path().join("operator.log")
+    }
+}

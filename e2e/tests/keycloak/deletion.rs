@@ -105,3 +105,40 @@ fn a_last_moment_switch_to_retain_is_seen_before_anything_is_destroyed() {
     sso.remove(&client);
     assert!(sso.stored("shop").is_object());
 }
+
+#[test]
+fn a_deletion_is_retried_while_the_connections_secret_is_gone() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    sso.remove(&Handle::new("Secret", &sso.ns, "keycloak"));
+    sso.expect(&sso.connection, "WaitingForReference", &[]);
+    let mut faults = vec![Fault::Answer(500, r#"{"error":"unknown_error"}"#); 2];
+    sso.relay.intercept(move |call| if call.method == "DELETE" { faults.pop() } else { None });
+    sso.remove(&client);
+    assert_eq!(sso.stored("shop"), Value::Null);
+}
+
+#[test]
+fn an_orphaning_deletion_keeps_the_secret_whenever_the_operator_sees_it() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    sso.kill();
+    let arguments = ["delete", "keycloakclient/shop", "--cascade=orphan", "--wait=false", "--namespace", &sso.ns];
+    assert!(sso.plane().kubectl().args(arguments).output().unwrap().status.success());
+    becomes(|| sso.get(&client)["metadata"]["finalizers"].clone(), json!(["fairlead.dev/finalizer"]));
+    sso.start();
+    sso.gone(&client);
+    sso.kube.secret(&sso.ns, "shop-oidc").unwrap();
+}
+
+#[test]
+fn a_client_can_move_once_its_realm_is_gone() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    sso.remove(&sso.realm);
+    sso.by_hand("DELETE", "", Value::Null);
+    let other = format!("{}-other", sso.ns);
+    sso.apply(&Handle::new("KeycloakRealm", &sso.ns, &other), json!({}));
+    sso.edit(&client, json!({"realmRef": {"name": other}}));
+    assert!(sso.ready(&client)["outputs"]["issuer"].as_str().unwrap().ends_with(&other));
+}

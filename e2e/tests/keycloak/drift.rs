@@ -120,3 +120,30 @@ fn a_listing_that_always_breaks_off_does_not_stop_repairs() {
     sso.tamper("shop", json!({"enabled": false}));
     becomes(|| sso.stored("shop")["enabled"].clone(), true);
 }
+
+#[test]
+fn an_adopted_realm_that_vanishes_is_lost_and_not_made_again_empty() {
+    let sso = Sso::without_realm();
+    admin().send("POST", "", &json!({"realm": sso.ns, "enabled": true})).unwrap();
+    sso.ready(&sso.apply_realm(json!({"adopt": true})));
+    sso.by_hand("DELETE", "", Value::Null);
+    sso.poke(&sso.realm);
+    sso.expect(&sso.realm, "Lost", &[&sso.ns, "apply it again"]);
+    assert_eq!(sso.stored_realm(), Value::Null);
+}
+
+#[test]
+fn a_memo_that_is_taken_off_during_a_pass_comes_back_and_drift_is_still_repaired() {
+    let sso = Sso::vigilant();
+    let client = sso.client("shop", json!({}));
+    let (kube, mut handle) = (sso.kube.clone(), Some(client.clone()));
+    sso.relay.intercept(move |call| {
+        let handle = handle.take_if(|_| call.method == "PUT")?;
+        let strip = || kube.patch(&handle, &json!({"metadata": {"annotations": null}})).unwrap();
+        std::thread::scope(|scope| drop(scope.spawn(strip)));
+        Some(Fault::Delay(std::time::Duration::from_millis(300)))
+    });
+    sso.client("shop", json!({"name": "Shop"}));
+    sso.tamper("shop", json!({"enabled": false}));
+    becomes(|| sso.stored("shop")["enabled"].clone(), true);
+}

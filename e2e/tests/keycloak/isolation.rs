@@ -49,6 +49,13 @@ fn an_outage_is_probed_once_in_ten_seconds_and_leaves_settled_resources_alone() 
 }
 
 #[test]
+fn keycloaks_own_500_at_a_probe_is_an_outage() {
+    let sso = Sso::vigilant();
+    sso.relay.intercept(|_| Some(Fault::Answer(500, r#"{"error":"unknown_error"}"#)));
+    sso.expect(&sso.connection, "ProviderUnavailable", &["500"]);
+}
+
+#[test]
 fn one_failing_resource_backs_off_alone_and_an_edit_tries_it_at_once() {
     let sso = Sso::new();
     sso.relay

@@ -104,3 +104,43 @@ fn a_realm_has_a_secret_only_while_it_asks_for_one() {
     sso.apply_realm(json!({}));
     sso.gone(&secret);
 }
+
+#[test]
+fn copies_of_the_secret_are_neither_pruned_nor_deleted() {
+    let sso = Sso::new();
+    let client = sso.client("shop", json!({}));
+    let original = sso.get(&Handle::new("Secret", &sso.ns, "shop-oidc"));
+    let metadata =
+        json!({"labels": original["metadata"]["labels"], "annotations": original["metadata"]["annotations"]});
+    let copies = [Handle::new("Secret", &sso.ns, "backup"), Handle::new("Secret", &sso.new_namespace(), "shop-oidc")];
+    for copy in &copies {
+        sso.kube.apply(&copy.manifest(json!({"metadata": metadata, "data": original["data"]}))).unwrap();
+    }
+    sso.poke(&client);
+    sso.remove(&client);
+    for copy in &copies {
+        sso.get(copy);
+    }
+}
+
+#[test]
+fn the_secret_is_published_and_restored_while_a_later_step_fails_or_an_edit_is_refused() {
+    let sso = Sso::new();
+    let fault = Fault::Answer(500, r#"{"error":"unknown_error"}"#);
+    sso.relay.intercept(move |call| (call.is_write() && call.path.ends_with("/roles")).then_some(fault));
+    let client = sso.apply_client("shop", json!({"roles": [{"name": "read"}]}));
+    sso.expect(&client, "ProviderError", &[]);
+    let secret = sso.secret("shop-oidc");
+
+    sso.expect(&sso.apply_client("shop", json!({"protocol": "saml"})), "Immutable", &[]);
+    sso.delete(&Handle::new("Secret", &sso.ns, "shop-oidc"));
+    assert_eq!(sso.secret("shop-oidc"), secret);
+}
+
+#[test]
+fn more_expressions_than_the_limit_are_refused_before_any_write() {
+    let sso = Sso::new();
+    let client = sso.apply_client("shop", json!({"output": {"template": {"A": "$(clientId)".repeat(101)}}}));
+    sso.expect(&client, "InvalidSpec", &["101 expressions", "at most 100"]);
+    assert_eq!(sso.stored("shop"), Value::Null);
+}

@@ -189,3 +189,68 @@ fn a_withdrawn_grant_stops_edits_and_releases_without_deleting() {
     });
     assert_none(writes);
 }
+
+#[test]
+fn renaming_a_realms_manifest_and_its_clients_together_keeps_both() {
+    let sso = Sso::new();
+    let spec = json!({"clientId": "shop", "output": {"secretName": "login"}});
+    let old = sso.client("old", spec.clone());
+    let before = (sso.path("shop"), sso.secret("login"));
+
+    let realm = sso.apply(&Handle::new("KeycloakRealm", &sso.ns, "renamed"), json!({"realm": sso.ns}));
+    let new = sso.apply_client("new", merged(&spec, &json!({"realmRef": {"name": "renamed"}})));
+    sso.delete(&old);
+    sso.expect(&old, "WaitingForReference", &["/new", "spec.deletionPolicy: Retain"]);
+    sso.remove(&sso.realm);
+    sso.ready(&realm);
+    sso.gone(&old);
+    sso.ready(&new);
+    assert_eq!((sso.path("shop"), sso.secret("login")), before);
+}
+
+#[test]
+fn an_heir_is_held_before_the_mark_moves_so_that_deleting_it_leaks_nothing() {
+    let sso = Sso::new();
+    let old = sso.client("old", json!({"clientId": "shop"}));
+    let new = sso.apply_client("new", json!({"clientId": "shop"}));
+    sso.expect(&new, "Conflict", &[]);
+    sso.relay.intercept(|call| call.is_write().then_some(Fault::HangAfter));
+    sso.delete(&old);
+    becomes(|| sso.relay.hung(), 1);
+    sso.kill();
+    sso.relay.heal();
+    sso.delete(&new);
+    sso.start();
+    sso.gone(&old);
+    sso.gone(&new);
+    assert_eq!(sso.stored("shop"), Value::Null);
+}
+
+#[test]
+fn a_deletion_goes_by_the_grant_where_the_thing_is_whatever_the_spec_names_by_now() {
+    let sso = Sso::new();
+    sso.ready(&sso.apply_realm(json!({"deletionPolicy": "Delete"})));
+    let client = sso.client("shop", json!({}));
+    sso.edit(&client, json!({"realmRef": {"namespace": "mistyped"}}));
+    sso.remove(&client);
+    assert_eq!(sso.stored("shop"), Value::Null);
+
+    sso.edit(&sso.connection, json!({"admins": null}));
+    sso.expect(&sso.realm, "Forbidden", &[]);
+    sso.edit(&sso.realm, json!({"connectionRef": {"name": "nowhere"}}));
+    sso.remove(&sso.realm);
+    assert!(sso.stored_realm().is_object());
+}
+
+#[test]
+fn adoption_keeps_the_description_of_a_role_until_one_has_been_declared() {
+    let sso = Sso::new();
+    sso.by_hand("POST", "/clients", json!({"clientId": "shop"}));
+    let roles = format!("{}/roles", sso.path("shop"));
+    sso.by_hand("POST", &roles, json!({"name": "read", "description": "Theirs"}));
+    for (declared, expected) in [(None, "Theirs"), (Some("Ours"), "Ours"), (None, "")] {
+        let role = merged(&json!({"name": "read"}), &json!({"description": declared}));
+        sso.client("shop", json!({"adopt": true, "roles": [role]}));
+        assert_eq!(sso.by_hand("GET", &roles, Value::Null)[0]["description"].as_str().unwrap_or(""), expected);
+    }
+}

@@ -62,6 +62,11 @@ impl Template {
         Ok(template)
     }
 
+    /// No fewer than the expressions in `text`, found without parsing any.
+    pub fn count_expressions(text: &str) -> usize {
+        text.matches("$(").count() - text.matches("$$(").count()
+    }
+
     /// The text with each expression replaced by its value. Errors never quote a variable's value.
     pub fn render(&self, variables: &Strings) -> Result<String> {
         let mut context = Context::with_env(ENV.clone());

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Key, Lookup, Mark, Object, ObjectType, Place, Plan, Result, Strings, spec::DeletionPolicy};
+use crate::{Error, Key, Lookup, Mark, Object, ObjectType, Place, Plan, Result, Strings, spec::DeletionPolicy};
 
 /// A namespaced kind of resource that stands for a thing behind an API.
 ///
@@ -33,6 +33,12 @@ pub trait Kind: Send + Sync + 'static {
 
     /// Finds where the thing lives, and checks that the resource's namespace may declare it there.
     fn locate(&self, resource: &Object, spec: &Self::Spec, lookup: &dyn Lookup) -> Result<Site>;
+
+    /// The name that the spec gives the thing, which is known even while its references do not resolve.
+    fn stated_name(&self, resource: &Object, spec: &Self::Spec) -> Option<String>;
+
+    /// Checks that the resource's namespace still has a grant at `place`, whatever its spec says by now.
+    fn check_grant(&self, resource: &Object, place: &Place, lookup: &dyn Lookup) -> Result<()>;
 
     /// Reads input Secrets and checks what the schema cannot.
     async fn resolve(&self, spec: &Self::Spec, inputs: Inputs<'_>) -> Result<Self::Desired>;
@@ -60,13 +66,8 @@ pub trait Kind: Send + Sync + 'static {
     /// The outputs that templates can count on, so that those are checked before any write.
     fn offers(&self, desired: &Self::Desired) -> Offers;
 
-    /// What to publish, once the thing is far enough along to have anything.
-    fn outputs(
-        &self,
-        desired: &Self::Desired,
-        observed: &Self::Observed,
-        lookup: &dyn Lookup,
-    ) -> Result<Option<Outputs>>;
+    /// What to publish.
+    fn outputs(&self, desired: &Self::Desired, observed: &Self::Observed, lookup: &dyn Lookup) -> Result<Outputs>;
 
     /// Lists the things directly below `parent`, from `cursor` on. Called only if [`KindInfo::surveyed`].
     async fn survey(&self, _api: &Self::Api, _parent: &Place, _cursor: usize) -> Result<Page<Self::Observed>> {
@@ -103,6 +104,8 @@ pub struct KindInfo {
     pub pins: &'static [(&'static str, &'static str)],
     /// What becomes of a thing that the resource created, by default.
     pub deletion_policy: DeletionPolicy,
+    /// What happens when the thing is deleted behind the operator's back.
+    pub if_vanished: IfVanished,
     /// Ends the default name of the generated Secret.
     pub secret_suffix: &'static str,
     /// Whether the Secret is generated even if the spec has no `output`.
@@ -111,6 +114,17 @@ pub struct KindInfo {
     pub owns: &'static [ObjectType],
     /// Whether [`Kind::survey`] finds drift. Otherwise each resource gets a pass every drift interval.
     pub surveyed: bool,
+}
+
+/// What happens when a thing that existed cannot be found any more.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfVanished {
+    /// It is made again from the spec.
+    Recreate,
+    /// The same, but an adopted one held more than the spec says, and is `Lost`.
+    RecreateUnlessAdopted,
+    /// It held data, and is `Lost`.
+    Report,
 }
 
 /// Where a spec puts its thing.
@@ -144,8 +158,10 @@ pub struct Query<'a, Desired> {
     pub mark: &'a Mark,
     /// The notes of the last step that had any.
     pub notes: &'a Value,
-    /// What it should be. Nothing if the resource is being deleted.
+    /// What it should be. Nothing if the resource is being deleted, or is leaving this place.
     pub desired: Option<&'a Desired>,
+    /// The time.
+    pub now: Timestamp,
 }
 
 /// What [`Kind::plan`] knows besides the desired and the observed state.
@@ -153,6 +169,8 @@ pub struct Query<'a, Desired> {
 pub struct Situation<'a> {
     /// The mark that the thing must end up with. Nothing if it is only observed, and is not ours.
     pub mark: Option<&'a Mark>,
+    /// Where the thing was looked for.
+    pub place: &'a Place,
     /// The notes of the last step that had any.
     pub notes: &'a Value,
     /// The time.
@@ -165,12 +183,16 @@ pub type Offers = BTreeMap<&'static str, Option<String>>;
 /// What a resource gives back.
 #[derive(Default)]
 pub struct Outputs {
-    /// Goes into the status and the generated Secret.
+    /// Goes into the status and the generated Secret. While there are none, no object is written.
     pub values: Strings,
+    /// Goes into the status only, for children and printer columns.
+    pub details: Strings,
     /// Goes into the generated Secret only.
     pub secrets: BTreeMap<String, SecretString>,
     /// Further objects to own, each as its fields. A null field must be absent, and others are left alone.
     pub objects: Vec<(Key, Value)>,
+    /// Why those objects cannot be used yet.
+    pub pending: Option<Error>,
 }
 
 /// One page of a survey.

@@ -33,7 +33,7 @@ pub use connection::{Api, ConnectionSettings, Connector, Limits, Pace};
 pub use error::{Class, Error, Result};
 pub use grant::Namespaces;
 pub use key::{Key, ObjectType};
-pub use kind::{Inputs, Kind, KindInfo, Offers, Outputs, Page, Query, Site, Situation, Thing};
+pub use kind::{IfVanished, Inputs, Kind, KindInfo, Offers, Outputs, Page, Query, Site, Situation, Thing};
 pub use mark::{Mark, digest};
 pub use memo::{Memo, Place};
 pub use object::{Manifest, Object, Strings};

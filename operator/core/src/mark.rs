@@ -63,7 +63,8 @@ impl Mark {
         Ok(())
     }
 
-    pub(crate) fn owner_of(resource: &Key) -> String {
+    /// What stands for a resource in the marks that it makes.
+    pub fn owner_of(resource: &Key) -> String {
         let whole = resource.as_str();
         match whole.get(..LONGEST_OWNER - 33) {
             // No Kubernetes name has an underscore, so this is never another resource's whole name.
@@ -83,6 +84,8 @@ pub(crate) struct Claimant<'a> {
     pub mark: &'a Mark,
     pub adopt: bool,
     pub take_over_from: &'a [String],
+    /// Whether the thing was found by its name, as opposed to by the owner in its mark.
+    pub named: bool,
 }
 
 impl Claimant<'_> {
@@ -102,9 +105,11 @@ impl Claimant<'_> {
         let situation = match found {
             None => "already exists and has no owner. Set spec.adopt: true to take it over".into(),
             Some(Mark { cluster, owner, .. }) if *cluster != self.mark.cluster && !self.succeeds(cluster) => {
+                let otherwise =
+                    if self.named { "otherwise choose another name" } else { "if not, list it in spec.coexistWith" };
                 return Err(Error::conflict(format!(
                     "{what} belongs to {owner} in the cluster {cluster}. If this cluster replaces that one, list \
-                     that id in the connection's spec.takeOverFrom; otherwise choose another name."
+                     that id in the connection's spec.takeOverFrom; {otherwise}."
                 )));
             }
             Some(Mark { owner, namespace, .. }) if *owner == self.mark.owner => format!(
@@ -143,7 +148,7 @@ mod tests {
 
     /// Whether the claim of `shop` in cluster `c` and namespace `n` ends in adoption, or else its refusal.
     fn claim(found: Option<&Mark>, adopt: bool, listed: &str) -> Result<bool, String> {
-        let claimant = Claimant { mark: &mark("shop", "c", "n"), adopt, take_over_from: &[listed.into()] };
+        let claimant = Claimant { mark: &mark("shop", "c", "n"), adopt, take_over_from: &[listed.into()], named: true };
         let claimed = claimant.claim("It", found, |owner| owner.ends_with("/live"));
         claimed.map(|mark| mark.adopted).map_err(|error| error.message)
     }

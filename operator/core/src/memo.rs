@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Result, Thing};
 
 /// The path to a thing, from its connection down: `KeycloakConnection=default, realm=corp, clientId=shop`.
 ///
@@ -52,6 +52,12 @@ impl Place {
         Self(self.0.split_last().map_or(Vec::new(), |(_, parent)| parent.to_vec()))
     }
 
+    /// The whole place of a thing that was found here, be this its parent's place or its own.
+    pub(crate) fn of(&self, thing: &impl Thing) -> Self {
+        let (label, value) = thing.identity();
+        if self.get(label).is_some() { self.clone() } else { self.clone().then(label, value) }
+    }
+
     /// Whether `other` is this place or lies below it.
     pub fn contains(&self, other: &Self) -> bool {
         other.0.starts_with(&self.0)
@@ -86,6 +92,9 @@ pub struct Memo {
     /// What the kind asked to have remembered, such as an idempotency token.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub notes: Value,
+    /// Whether the thing has existed, and must never be made again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub irreplaceable: bool,
 }
 
 impl Memo {
@@ -93,6 +102,11 @@ impl Memo {
     pub const ANNOTATION: &str = "fairlead.dev/memo";
     /// The finalizer that is added with the first memo.
     pub const FINALIZER: &str = "fairlead.dev/finalizer";
+
+    /// A memo that only says where the thing of `resource` lives.
+    pub(crate) fn new(resource: &Key, place: &Place) -> Self {
+        Self { owner: resource.as_str().into(), place: place.clone(), notes: Value::Null, irreplaceable: false }
+    }
 }
 
 #[cfg(test)]

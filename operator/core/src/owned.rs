@@ -9,11 +9,14 @@ use crate::{Error, Key, Object, ObjectType, Result, World, digest};
 /// The label by which owned objects are watched and recognised. Restores keep it, unlike owner references.
 pub const OWNER_LABEL: &str = "fairlead.dev/owner";
 
+/// Names the object that it is on. Replicators and backup scripts copy labels, and a copy is not ours to delete.
+const ORIGINAL: &str = "fairlead.dev/original";
+
 /// A resource, as the owner of objects.
 pub(crate) struct Owner<'a> {
     resource: &'a Object,
     object_type: ObjectType,
-    pub label: String,
+    label: String,
 }
 
 /// One write to Kubernetes.
@@ -26,6 +29,15 @@ pub(crate) enum Edit {
 impl<'a> Owner<'a> {
     pub fn new(resource: &'a Object, object_type: ObjectType) -> Self {
         Self { resource, object_type, label: digest(resource.key.as_str()) }
+    }
+
+    /// The objects that were written for this resource.
+    pub fn objects(&self, world: &dyn World) -> Vec<Arc<Object>> {
+        let is_original = |object: &Arc<Object>| {
+            ["", self.resource.key.namespace()].contains(&object.key.namespace())
+                && object.annotations().get(ORIGINAL).is_some_and(|key| key == object.key.as_str())
+        };
+        world.owned(&self.label).into_iter().filter(is_original).collect()
     }
 
     /// Refuses an object that belongs to something else.
@@ -43,6 +55,7 @@ impl<'a> Owner<'a> {
     /// Adds to an object's fields those that say whose it is.
     pub fn stamp(&self, key: &Key, mut fields: Value) -> Value {
         fields["metadata"]["labels"][OWNER_LABEL] = self.label.clone().into();
+        fields["metadata"]["annotations"][ORIGINAL] = key.as_str().into();
         if !key.namespace().is_empty() {
             fields["metadata"]["ownerReferences"] = json!([{
                 "apiVersion": self.object_type.api_version(),

@@ -19,11 +19,13 @@ pub struct Plan<Op> {
     pub deferred: Vec<Summary>,
     /// What remains to wait for, once there are no steps.
     pub wait: Option<Wait>,
+    /// Replaces the notes in the memo, once there are no steps.
+    pub notes: Option<Value>,
 }
 
 impl<Op> From<Vec<Step<Op>>> for Plan<Op> {
     fn from(steps: Vec<Step<Op>>) -> Self {
-        Self { steps, deferred: Vec::new(), wait: None }
+        Self { steps, deferred: Vec::new(), wait: None, notes: None }
     }
 }
 

@@ -149,10 +149,9 @@ impl Report {
 impl From<Error> for Report {
     fn from(Error { class, message }: Error) -> Self {
         let (reason, next) = match class {
+            Class::Refused(Reason::InvalidSpec) | Class::Rejected => (Reason::InvalidSpec, Next::Sweep),
             // These can end through a change outside Kubernetes, which nothing tells us of.
-            Class::Refused(reason @ (Reason::Conflict | Reason::Immutable | Reason::Lost)) => (reason, Next::Drift),
-            Class::Refused(reason) => (reason, Next::Sweep),
-            Class::Rejected => (Reason::InvalidSpec, Next::Sweep),
+            Class::Refused(reason) => (reason, Next::Drift),
             Class::Waiting(reason, after) => (reason, after.map_or(Next::Rest, Next::After)),
             Class::Failed => (Reason::ProviderError, Next::Backoff),
             Class::Unavailable => (Reason::ProviderUnavailable, Next::Suspect),

@@ -19,6 +19,8 @@ const DECLARED: &str = "fairlead.dev/declared";
 const RESTART_PENDING: &str = "fairlead.dev/restart-pending";
 /// What Kubernetes lets a Secret hold.
 const LARGEST_SECRET: usize = 1 << 20;
+/// Each expression has a bounded cost, and this bounds their sum.
+const MOST_EXPRESSIONS: usize = 100;
 
 /// A checked `spec.output`.
 pub(crate) struct GeneratedSecret {
@@ -39,6 +41,12 @@ impl GeneratedSecret {
             return Err(Error::invalid("The default name of the Secret is too long. Set spec.output.secretName."));
         }
         check_metadata(&output)?;
+        let expressions: usize = output.template.values().map(|text| Template::count_expressions(text)).sum();
+        if expressions > MOST_EXPRESSIONS {
+            return Err(Error::invalid(format!(
+                "spec.output.template has {expressions} expressions. Use at most {MOST_EXPRESSIONS}."
+            )));
+        }
         let names: Vec<&str> = offers.keys().copied().collect();
         let trial: Option<Strings> =
             offers.iter().map(|(name, value)| Some(((*name).into(), value.clone()?))).collect();

@@ -17,6 +17,9 @@ pub trait Lookup: Send + Sync {
     /// Any Secret, with its data.
     async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>>;
 
+    /// The resources of one kind and namespace. This alone is not recorded, and wakes nobody.
+    fn siblings(&self, kind: &str, namespace: &str) -> Vec<Arc<Object>>;
+
     /// The parent that `field` of `child` leads to. One that is being deleted takes no new children.
     fn follow(&self, child: &Object, field: &str, key: &Key) -> Result<Arc<Object>> {
         let state = match self.get(key) {
@@ -51,9 +54,6 @@ pub trait World: Lookup {
     /// Some of the resources whose memo puts their thing below `place`.
     fn dependents(&self, place: &Place) -> Vec<Key>;
 
-    /// The resources of one kind and namespace.
-    fn siblings(&self, kind: &str, namespace: &str) -> Vec<Key>;
-
     /// The resources of one kind and namespace that have no memo yet, or one for `place`.
     fn claimants(&self, kind: &str, namespace: &str, place: &Place) -> Vec<Arc<Object>>;
 
@@ -69,6 +69,6 @@ pub trait World: Lookup {
     /// Applies a merge patch. Gives nothing if the object is gone, and is interrupted if a precondition fails.
     async fn patch(&self, key: &Key, patch: &Value) -> Result<Option<Arc<Object>>>;
 
-    /// Deletes an object, but not a later one of the same name.
+    /// Deletes an object, unless it has changed since it was read.
     async fn delete(&self, object: &Object) -> Result<()>;
 }

@@ -58,9 +58,9 @@ impl Cluster {
     }
 
     pub async fn delete(&self, target: &Object) -> Result<()> {
-        let options = json!({"preconditions": {"uid": target.uid}});
+        let options = json!({"preconditions": {"uid": target.uid, "resourceVersion": target.version.to_string()}});
         match self.send(Method::DELETE, &self.path(&target.key)?, "application/json", Some(&options)).await {
-            Ok(_) | Err(Failure { code: 404 | 409, .. }) => Ok(()),
+            Ok(_) | Err(Failure { code: 404, .. }) => Ok(()),
             Err(failure) => Err(failure.explain("delete", &target.key)),
         }
     }

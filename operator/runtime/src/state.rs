@@ -145,14 +145,27 @@ impl State {
 
     pub fn wake(&mut self, key: &Key, urgency: Urgency) {
         self.resting.remove(key);
-        self.scheduler.wake(&Job::Pass(key.clone()), urgency);
+        let job = Job::Pass(key.clone());
+        self.scheduler.wake(&job, self.promote(&job, urgency));
+    }
+
+    /// A deletion also runs in a lane that is down, since it may need no call, or have credentials that still work.
+    fn promote(&self, job: &Job, urgency: Urgency) -> Urgency {
+        match job {
+            Job::Pass(key) if self.store.get(key).is_some_and(|stored| stored.object.deleting) => Urgency::Edit,
+            _ => urgency,
+        }
     }
 
     /// Ends a job, and plans its next run.
     pub fn finish(&mut self, job: &Job, lane: &LaneId, ending: Ending, now: Instant) {
         let outcome = match ending.moved_to {
             Some(lane) => Outcome::Move(lane),
-            None => self.outcome(job, lane, ending.next, now),
+            None => match self.outcome(job, lane, ending.next, now) {
+                Outcome::After(wait, urgency) => Outcome::After(wait, self.promote(job, urgency)),
+                Outcome::Backoff(wait, urgency) => Outcome::Backoff(wait, self.promote(job, urgency)),
+                other => other,
+            },
         };
         self.scheduler.finish(job, outcome, now);
         if let Job::Pass(key) = job {
@@ -177,10 +190,10 @@ impl State {
             Next::Rest => Outcome::Rest,
             Next::Survey { sweep } => {
                 let Job::Pass(key) = job else { return Outcome::Rest };
-                if let Some(survey) = self.survey_of(key) {
-                    self.resting.insert(key.clone());
-                    self.scheduler.wake_by(&survey, now + until_drift, Urgency::Drift);
-                }
+                // Without a place no survey would cover it: somebody took its memo off during the pass.
+                let Some(survey) = self.survey_of(key) else { return self.outcome(job, lane, Next::Again, now) };
+                self.resting.insert(key.clone());
+                self.scheduler.wake_by(&survey, now + until_drift, Urgency::Drift);
                 if sweep { self.outcome(job, lane, Next::Sweep, now) } else { Outcome::Rest }
             }
             Next::Drift => Outcome::After(until_drift, Urgency::Drift),

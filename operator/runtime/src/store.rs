@@ -126,10 +126,10 @@ impl Store {
         keys.filter(|key| key.kind() == kind).cloned().collect()
     }
 
-    pub fn siblings(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Key> {
+    pub fn siblings(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Arc<Object>> {
         let first = Key::new(kind, namespace, "");
-        let keys = self.objects.range(first.clone()..).map(|entry| entry.0);
-        keys.take_while(move |key| key.as_str().starts_with(first.as_str()))
+        let objects = self.objects.range(first.clone()..).map(|entry| &entry.1.object);
+        objects.take_while(move |object| object.key.as_str().starts_with(first.as_str()))
     }
 
     /// The resources of one kind and namespace that have no place.

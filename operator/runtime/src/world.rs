@@ -75,6 +75,10 @@ impl Lookup for JobWorld<'_> {
         self.read(&self.operator.state.lock().store, key)
     }
 
+    fn siblings(&self, kind: &str, namespace: &str) -> Vec<Arc<Object>> {
+        self.operator.state.lock().store.siblings(kind, namespace).cloned().collect()
+    }
+
     async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>> {
         {
             let store = &self.operator.state.lock().store;
@@ -126,10 +130,6 @@ impl World for JobWorld<'_> {
         let store = &self.operator.state.lock().store;
         let below = store.within(place).filter(|entry| entry.0 != *place).take(NAMED_DEPENDENTS);
         below.filter_map(|(_, key)| self.read(store, key)).map(|object| object.key.clone()).collect()
-    }
-
-    fn siblings(&self, kind: &str, namespace: &str) -> Vec<Key> {
-        self.operator.state.lock().store.siblings(kind, namespace).cloned().collect()
     }
 
     fn claimants(&self, kind: &str, namespace: &str, place: &Place) -> Vec<Arc<Object>> {

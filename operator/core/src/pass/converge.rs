@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::{MOST_ROUNDS, Pass, open, resolve::Intent};
 use crate::{
-    Action, Class, Error, Kind, Mark, Next, Notice, Place, Plan, Query, Reason, Report, Result, Situation, Strings,
-    Summary, Thing, Wait,
+    Action, Class, Error, IfVanished, Kind, Mark, Memo, Next, Notice, Place, Plan, Reason, Report, Result, Situation,
+    Strings, Summary, Thing, Wait,
     spec::{Common, Mode},
 };
 
@@ -33,27 +35,67 @@ impl<K: Kind> Pass<'_, K> {
         let api = api?;
         let mut place = self.settle_place(&api, &intent).await?;
 
-        let (thing, assessment) = self.take_steps(&api, &mut place, &intent).await?;
+        let (thing, Assessment { mark, mut plan }) = match self.take_steps(&api, &mut place, &intent).await {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                self.publish_despite(&error, &api, &place, &intent).await;
+                return Err(error);
+            }
+        };
         if let Some(thing) = &thing {
             if !intent.observe_only {
-                self.remember(&place, self.notes().clone()).await?;
+                self.remember(self.memo_of(&place, mark.as_ref(), plan.notes.take())).await?;
             }
-            let edits = self.edits(&intent, thing, assessment.mark.is_some())?;
-            self.apply(edits).await?;
+            let publication = self.publication(&intent, thing, mark.is_some())?;
+            self.apply(publication.edits).await?;
+            if !matches!(plan.wait, Some(Wait::Blocked(_))) {
+                plan.wait = publication.pending.map(Wait::Blocked).or(plan.wait);
+            }
         }
-        Ok(self.conclude(&intent, assessment.plan))
+        Ok(self.conclude(&intent, plan))
+    }
+
+    /// A step that fails, or an edit that is refused, must not leave pods without what they run on.
+    async fn publish_despite(&mut self, error: &Error, api: &K::Api, place: &Place, intent: &Intent<K>) {
+        use Class::{Failed, Refused, Rejected};
+        if matches!(
+            error.class,
+            Failed | Rejected | Refused(Reason::Immutable | Reason::InvalidSpec | Reason::Forbidden)
+        ) && let Ok(Some(thing)) = self.observe(api, place, &intent.mark, Some(&intent.desired)).await
+            && intent.claimant().recognise(thing.mark().as_ref()).is_some()
+            && let Ok(publication) = self.publication(intent, &thing, true)
+            && let Err(error) = self.apply(publication.edits).await
+        {
+            tracing::debug!(%error, "cannot publish the outputs either");
+        }
+    }
+
+    /// The memo of a thing that exists, with this mark.
+    fn memo_of(&self, place: &Place, mark: Option<&Mark>, notes: Option<Value>) -> Memo {
+        let irreplaceable = match K::INFO.if_vanished {
+            IfVanished::Recreate => false,
+            IfVanished::RecreateUnlessAdopted => mark.is_some_and(|mark| mark.adopted),
+            IfVanished::Report => true,
+        };
+        Memo { irreplaceable, notes: notes.unwrap_or_else(|| self.notes().clone()), ..self.memo_at(place) }
+    }
+
+    /// Whether a thing has existed that must never be made again. `kubectl replace` drops the memo, but not the status.
+    fn had_irreplaceable_thing(&self) -> bool {
+        let published = || K::INFO.if_vanished == IfVanished::Report && !self.resource.status().outputs.is_empty();
+        self.memo.as_ref().map_or_else(published, |memo| memo.irreplaceable)
     }
 
     /// The report of a pass over a listed thing, if that pass would write nothing.
     pub(super) async fn review(&mut self, thing: &K::Observed) -> Result<Option<Report>> {
         let (common, spec) = (self.resource.spec::<Common>()?, self.resource.spec()?);
         let site = self.kind.locate(&self.resource, &spec, self.world)?;
-        if common.mode != Mode::Manage || !self.remembers(&place_of(&site.place, site.named, thing), self.notes()) {
+        if common.mode != Mode::Manage || !self.remembers(&self.memo_at(&site.place.of(thing))) {
             return Ok(None);
         }
         let intent = self.resolve(&spec, site, common).await?;
-        let plan = self.assess(&intent, Some(thing))?.plan;
-        let quiet = plan.steps.is_empty() && self.edits(&intent, thing, true)?.is_empty();
+        let plan = self.assess(&intent, &intent.site.place, Some(thing))?.plan;
+        let quiet = plan.steps.is_empty() && self.publication(&intent, thing, true)?.edits.is_empty();
         Ok(quiet.then(|| self.conclude(&intent, plan)))
     }
 
@@ -66,8 +108,8 @@ impl<K: Kind> Pass<'_, K> {
         let Some((label, from, to)) = pinned.fork(wanted) else {
             return Ok(if intent.site.named { wanted.clone() } else { pinned });
         };
-        let thing = self.observe(api, &pinned, intent).await?;
-        if thing.is_some_and(|thing| intent.claimant().recognise(thing.mark().as_ref()).is_some()) {
+        let is_ours = |thing: K::Observed| intent.claimant().recognise(thing.mark().as_ref()).is_some();
+        if self.observe(api, &pinned, &intent.mark, None).await?.map_or(self.had_irreplaceable_thing(), is_ours) {
             let field = K::INFO.pins.iter().find(|pin| pin.0 == label).map_or(label, |pin| pin.1);
             return Err(Error::immutable(format!(
                 "spec.{field} would move the {} from {label} {from:?} to {to:?}, which needs a new one. Put the \
@@ -94,12 +136,10 @@ impl<K: Kind> Pass<'_, K> {
         for _ in 0..MOST_ROUNDS {
             let thing = match known.take() {
                 Some(thing) => Some(thing),
-                None => self.observe(api, place, intent).await?,
+                None => self.observe(api, place, &intent.mark, Some(&intent.desired)).await?,
             };
-            if let Some(thing) = &thing {
-                *place = place_of(&intent.site.place, intent.site.named, thing);
-            }
-            let assessment = self.assess(intent, thing.as_ref())?;
+            let assessment = self.assess(intent, place, thing.as_ref())?;
+            *place = thing.as_ref().map_or_else(|| intent.site.place.clone(), |thing| intent.site.place.of(thing));
             if intent.observe_only || assessment.plan.steps.is_empty() {
                 self.notices.extend(repair_notice(&taken).filter(|_| was_settled));
                 return Ok((thing, assessment));
@@ -126,17 +166,19 @@ impl<K: Kind> Pass<'_, K> {
         )))
     }
 
-    async fn observe(&self, api: &K::Api, place: &Place, intent: &Intent<K>) -> Result<Option<K::Observed>> {
-        let query = Query { place, mark: &intent.mark, notes: self.notes(), desired: Some(&intent.desired) };
-        self.kind.observe(api, query).await
-    }
-
-    fn assess(&mut self, intent: &Intent<K>, thing: Option<&K::Observed>) -> Result<Assessment<K>> {
+    fn assess(&mut self, intent: &Intent<K>, place: &Place, thing: Option<&K::Observed>) -> Result<Assessment<K>> {
+        if thing.is_none() && !intent.observe_only && self.had_irreplaceable_thing() {
+            return Err(Error::lost(format!(
+                "The {} cannot be found at {place}, and is not replaced by an empty one. Restore it, or delete this \
+                 resource and apply it again to start afresh.",
+                K::INFO.noun
+            )));
+        }
         let mark = self.judge(intent, thing);
         // Children take outputs as the sign that their parent exists and is this resource's.
         self.outputs = (thing.is_none() || mark.is_err()).then(Strings::new);
         let mark = mark?;
-        let situation = Situation { mark: mark.as_ref(), notes: self.notes(), now: self.world.now() };
+        let situation = Situation { mark: mark.as_ref(), place, notes: self.notes(), now: self.world.now() };
         Ok(Assessment { plan: self.kind.plan(&intent.desired, thing, situation)?, mark })
     }
 
@@ -160,12 +202,6 @@ impl<K: Kind> Pass<'_, K> {
         };
         Report { plan: pending, ..report }
     }
-}
-
-/// The whole place of a thing that was found at `site`.
-pub(super) fn place_of(site: &Place, named: bool, thing: &impl Thing) -> Place {
-    let (label, value) = thing.identity();
-    if named { site.clone() } else { site.clone().then(label, value) }
 }
 
 fn repair_notice(taken: &[Summary]) -> Option<Notice> {

@@ -4,10 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
 
-use super::{MOST_ROUNDS, Pass, await_dependents, finalizer_patch, open};
+use super::{MOST_ROUNDS, Pass, await_dependents, finalizer_patch, hold, open};
 use crate::{
-    Class, Error, Kind, Mark, Next, Notice, Object, ObjectType, Place, Plan, Query, Reason, Report, Result, Thing,
-    Wait,
+    Class, Error, Kind, Mark, Memo, Next, Notice, Object, ObjectType, Place, Plan, Reason, Report, Result, Thing, Wait,
     mark::Claimant,
     owned::{Edit, Owner},
     spec::{Common, DeletionPolicy, Mode},
@@ -55,18 +54,22 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     async fn decide_fate(&mut self, common: &Common) -> Result<Fate> {
-        let spec = self.resource.spec::<K::Spec>();
-        let site = spec.as_ref().map_err(Clone::clone).and_then(|it| self.kind.locate(&self.resource, it, self.world));
         if common.mode == Mode::Observe {
             return Ok(Fate::Retained("spec.mode is Observe"));
         }
-        if site.as_ref().is_err_and(|error| error.class == Class::Refused(Reason::Forbidden)) {
-            return Ok(Fate::Retained("this namespace no longer has a grant for it"));
-        }
-        let Some(place) = self.memo.as_ref().map(|memo| memo.place.clone()).or(site.ok().map(|site| site.place)) else {
+        let spec = self.resource.spec::<K::Spec>().ok();
+        let located = || Some(self.kind.locate(&self.resource, spec.as_ref()?, self.world).ok()?.place);
+        let Some(place) = self.memo.as_ref().map(|memo| memo.place.clone()).or_else(located) else {
             return Ok(Fate::Retained("neither the spec nor the memo says where it is"));
         };
-        let heir = self.heir(&place);
+        match self.kind.check_grant(&self.resource, &place, self.world) {
+            Err(Error { class: Class::Refused(Reason::Forbidden), .. }) => {
+                return Ok(Fate::Retained("this namespace no longer has a grant for it"));
+            }
+            Err(error) if common.deletion_policy != Some(DeletionPolicy::Retain) => return Err(error),
+            _ => {}
+        }
+        let mut heir = self.heir(&place, common)?;
         let retains = common.deletion_policy.unwrap_or(K::INFO.deletion_policy) == DeletionPolicy::Retain;
         if retains && heir.is_none() {
             return Ok(Fate::Retained("its deletion policy is Retain"));
@@ -75,22 +78,26 @@ impl<K: Kind> Pass<'_, K> {
         let api = open::<K>(self.world, &place, true)?;
         self.world.claim(&place.to_string())?;
         let (mark, take_over_from) = (self.mark_of(&self.resource)?, self.take_over_from(&place)?);
-        let claimant = Claimant { mark: &mark, adopt: false, take_over_from: &take_over_from };
+        let claimant = Claimant { mark: &mark, adopt: false, take_over_from: &take_over_from, named: true };
         for _ in 0..MOST_ROUNDS {
-            let query = Query { place: &place, mark: &mark, notes: self.notes(), desired: None };
-            let thing = self.kind.observe(&api, query).await?;
+            let thing = self.observe(&api, &place, &mark, None).await?;
             let found = thing.as_ref().and_then(Thing::mark);
             let (Some(thing), Some(ours)) = (thing, claimant.recognise(found.as_ref())) else {
                 // An earlier pass may have moved the mark and stopped before it moved the objects.
                 let inherited = heir.filter(|heir| found.is_some_and(|it| it.owner == Mark::owner_of(&heir.key)));
                 return Ok(inherited.map_or(Fate::Gone, Fate::HandedOver));
             };
-            let plan = match &heir {
-                Some(heir) => self.kind.plan_handover(&thing, &Mark { adopted: ours.adopted, ..self.mark_of(heir)? }),
+            let place = place.of(&thing);
+            let plan = match &mut heir {
+                Some(heir) => {
+                    // Without the finalizer, the heir could be deleted with the thing already its own.
+                    *heir = hold(self.world, heir, Some(&Memo::new(&heir.key, &place))).await?;
+                    self.kind.plan_handover(&thing, &Mark { adopted: ours.adopted, ..self.mark_of(heir)? })
+                }
                 None if ours.adopted && common.deletion_policy.is_none() => {
                     return Ok(Fate::Retained("it was adopted"));
                 }
-                None => self.plan_destruction(&place, spec.as_ref().ok(), &thing).await?,
+                None => self.plan_destruction(&place, spec.as_ref(), &thing).await?,
             };
             match plan.wait {
                 Some(Wait::Blocked(error)) if plan.steps.is_empty() => return Err(error),
@@ -101,14 +108,27 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     /// Another resource in the namespace that names the same thing, as when a manifest is renamed.
-    fn heir(&self, place: &Place) -> Option<Arc<Object>> {
-        let key = &self.resource.key;
-        self.world.claimants(key.kind(), key.namespace(), place).into_iter().find(|other| {
-            let site = || other.spec().and_then(|spec| self.kind.locate(other, &spec, self.world));
-            !other.deleting
-                && other.spec::<Common>().is_ok_and(|common| common.mode != Mode::Observe)
-                && site().is_ok_and(|site| site.named && site.place == *place)
-        })
+    fn heir(&self, place: &Place, common: &Common) -> Result<Option<Arc<Object>>> {
+        let (key, mut undecided) = (&self.resource.key, None);
+        for other in self.world.claimants(key.kind(), key.namespace(), place) {
+            let manages = !other.deleting && other.spec::<Common>().is_ok_and(|common| common.mode != Mode::Observe);
+            let names_it = |spec: &K::Spec| self.kind.stated_name(&other, spec).is_some_and(|it| it == place.name());
+            let Some(spec) = other.spec().ok().filter(|spec| manages && names_it(spec)) else { continue };
+            match self.kind.locate(&other, &spec, self.world) {
+                Ok(site) if site.place == *place => return Ok(Some(other)),
+                // Its parent may be a renamed manifest too, and be about to inherit ours.
+                Err(Error { class: Class::Waiting(..), .. }) => undecided = self.world.get(&other.key),
+                _ => {}
+            }
+        }
+        match undecided.filter(|_| common.deletion_policy != Some(DeletionPolicy::Retain)) {
+            None => Ok(None),
+            Some(other) => Err(Error::missing(format!(
+                "Deletion waits for {}, which may name the same {} but waits for a reference. Mend or delete that.",
+                other.key,
+                K::INFO.noun
+            ))),
+        }
     }
 
     async fn plan_destruction(
@@ -141,20 +161,24 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     async fn release_objects(&self, fate: &Fate) -> Result<()> {
-        let owned = self.owned_objects().into_iter().filter(|object| !object.deleting);
+        let mut owned = self.owned_objects();
+        owned.retain(|object| !object.deleting);
+        // `kubectl delete --cascade=orphan` adds a finalizer, which goes once the owner references have gone.
+        let orphaned = self.resource.finalizers.iter().any(|finalizer| finalizer == "orphan")
+            || owned.iter().any(|it| !it.key.namespace().is_empty() && it.owner_references().is_empty());
+        let owned = owned.into_iter();
         let edits = match fate {
             Fate::HandedOver(heir) => {
                 let heir = Owner::new(heir, K::INFO.object_type);
                 owned.filter_map(|object| heir.edit(&object.key, json!({}), Some(&object))).collect()
             }
-            // `kubectl delete --cascade=orphan` keeps them, and takes its owner references off.
-            _ if self.resource.finalizers.iter().any(|finalizer| finalizer == "orphan") => Vec::new(),
+            _ if orphaned => Vec::new(),
             _ => owned.map(Edit::Delete).collect(),
         };
         self.apply(edits).await
     }
 
     fn owned_objects(&self) -> Vec<Arc<Object>> {
-        self.world.owned(&Owner::new(&self.resource, K::INFO.object_type).label)
+        Owner::new(&self.resource, K::INFO.object_type).objects(self.world)
     }
 }

@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 
 pub use self::connection::{Connection, admit};
 use crate::{
-    Class, Connector, Error, Kind, KindInfo, Mark, Memo, Next, Notice, Object, Place, Reason, Report, Result, Step,
-    Strings, Thing, World, crd,
+    Class, Connector, Error, Kind, KindInfo, Mark, Memo, Next, Notice, Object, Place, Query, Reason, Report, Result,
+    Step, Strings, Thing, World, crd,
     spec::{Common, Mode},
 };
 
@@ -93,9 +93,7 @@ impl<K: Kind> Managed for K {
     async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report {
         let mut pass = Pass::new(self, resource, world);
         let report = pass.run().await.unwrap_or_else(Report::from);
-        let forbidden = matches!(report.ready, Some((Reason::Forbidden, _)));
-        let outputs = if forbidden { Some(Strings::new()) } else { pass.outputs };
-        Report { outputs, notices: pass.notices, ..report }
+        Report { outputs: pass.outputs, notices: pass.notices, ..report }
     }
 
     async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()> {
@@ -167,25 +165,35 @@ impl<'a, K: Kind> Pass<'a, K> {
         self.memo.as_ref().map_or(&Value::Null, |memo| &memo.notes)
     }
 
-    fn remembers(&self, place: &Place, notes: &Value) -> bool {
-        self.resource.is_held() && self.memo.as_ref().is_some_and(|memo| memo.place == *place && memo.notes == *notes)
+    /// The memo that would put the thing at `place`, and change nothing else.
+    fn memo_at(&self, place: &Place) -> Memo {
+        let new = || Memo::new(&self.resource.key, place);
+        self.memo.clone().map_or_else(new, |memo| Memo { place: place.clone(), ..memo })
+    }
+
+    fn remembers(&self, memo: &Memo) -> bool {
+        self.resource.is_held() && self.memo.as_ref() == Some(memo)
     }
 
     /// Saves the memo and the finalizer, unless they are saved already.
-    async fn remember(&mut self, place: &Place, notes: Value) -> Result<()> {
-        if self.remembers(place, &notes) {
-            return Ok(());
-        }
-        self.save(Some(Memo { owner: self.resource.key.as_str().into(), place: place.clone(), notes })).await
+    async fn remember(&mut self, memo: Memo) -> Result<()> {
+        if self.remembers(&memo) { Ok(()) } else { self.save(Some(memo)).await }
     }
 
     async fn save(&mut self, memo: Option<Memo>) -> Result<()> {
-        let mut patch = finalizer_patch(&self.resource, true);
-        patch["metadata"]["annotations"][Memo::ANNOTATION] = json!(memo.as_ref().map(|memo| json!(memo).to_string()));
-        let saved = self.world.patch(&self.resource.key, &patch).await?;
-        self.resource = saved.ok_or_else(|| Error::interrupted("the resource is gone"))?;
+        self.resource = hold(self.world, &self.resource, memo.as_ref()).await?;
         self.memo = memo;
         Ok(())
+    }
+
+    async fn observe(
+        &self,
+        api: &K::Api,
+        place: &Place,
+        mark: &Mark,
+        desired: Option<&K::Desired>,
+    ) -> Result<Option<K::Observed>> {
+        self.kind.observe(api, Query { place, mark, notes: self.notes(), desired, now: self.world.now() }).await
     }
 
     /// Takes the steps in order, each after its memo. Gives the thing if the last step knew it.
@@ -195,11 +203,11 @@ impl<'a, K: Kind> Pass<'a, K> {
             if let Some(exclusion) = exclusion {
                 self.world.claim(exclusion)?;
             }
-            let earlier = self.notes().clone();
-            self.remember(place, notes.unwrap_or_else(|| earlier.clone())).await?;
+            let earlier = self.memo_at(place);
+            self.remember(Memo { notes: notes.unwrap_or_else(|| earlier.notes.clone()), ..earlier.clone() }).await?;
             let outcome = self.kind.act(api, place, op).await;
             if outcome.as_ref().is_err_and(|error| error.class != Class::Unavailable) {
-                self.remember(place, earlier).await?;
+                self.remember(earlier).await?;
             }
             known =
                 outcome.map_err(|error| if error.class == Class::Rejected { summary.blame(error) } else { error })?;
@@ -214,6 +222,13 @@ fn open<K: Kind>(world: &dyn World, place: &Place, deleting: bool) -> Result<Arc
     world.api(place, deleting)?.downcast().map_err(|_| {
         Error::invalid(format!("The annotation {} names another provider. Remove the annotation.", Memo::ANNOTATION))
     })
+}
+
+/// Puts the finalizer and a memo on this version of a resource, and gives its next version.
+async fn hold(world: &dyn World, resource: &Object, memo: Option<&Memo>) -> Result<Arc<Object>> {
+    let mut patch = finalizer_patch(resource, true);
+    patch["metadata"]["annotations"][Memo::ANNOTATION] = json!(memo.map(|memo| json!(memo).to_string()));
+    world.patch(&resource.key, &patch).await?.ok_or_else(|| Error::interrupted("the resource is gone"))
 }
 
 /// A patch that adds or removes our finalizer, on this version of the resource only.

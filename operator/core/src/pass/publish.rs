@@ -2,19 +2,25 @@
 
 use super::{Pass, resolve::Intent};
 use crate::{
-    Key, Kind, Result,
+    Error, Key, Kind, Result,
     owned::{Edit, Owner},
 };
 
+/// What is needed to publish a thing's outputs.
+#[derive(Default)]
+pub(super) struct Publication {
+    pub edits: Vec<Edit>,
+    /// Why the objects cannot be used yet.
+    pub pending: Option<Error>,
+}
+
 impl<K: Kind> Pass<'_, K> {
     /// Takes the outputs for the status, and gives the writes that publish them. What is not ours has none.
-    pub(super) fn edits(&mut self, intent: &Intent<K>, thing: &K::Observed, ours: bool) -> Result<Vec<Edit>> {
-        let Some(outputs) = self.kind.outputs(&intent.desired, thing, self.world)? else {
-            return Ok(Vec::new());
-        };
-        self.outputs = Some(outputs.values.clone());
-        if !ours {
-            return Ok(Vec::new());
+    pub(super) fn publication(&mut self, intent: &Intent<K>, thing: &K::Observed, ours: bool) -> Result<Publication> {
+        let outputs = self.kind.outputs(&intent.desired, thing, self.world)?;
+        self.outputs = Some(outputs.details.clone().into_iter().chain(outputs.values.clone()).collect());
+        if !ours || outputs.values.is_empty() {
+            return Ok(Publication::default());
         }
 
         let owner = Owner::new(&self.resource, K::INFO.object_type);
@@ -22,7 +28,8 @@ impl<K: Kind> Pass<'_, K> {
         let mut wanted: Vec<&Key> = Vec::new();
         if let Some((secret, existing)) = &intent.secret {
             existing.as_deref().map_or(Ok(()), |existing| owner.check(existing))?;
-            let published_before = !self.resource.status().outputs.is_empty();
+            let shown = self.resource.status().outputs;
+            let published_before = outputs.values.keys().all(|name| shown.contains_key(name));
             let replaces = published_before.then(|| self.world.now().as_millisecond().to_string());
             edits.extend(secret.edits(&owner, &outputs, existing.as_ref(), replaces)?);
             wanted.push(&secret.key);
@@ -35,7 +42,7 @@ impl<K: Kind> Pass<'_, K> {
         }
         let unwanted = intent.owned.iter().filter(|object| !object.deleting && !wanted.contains(&&object.key));
         edits.extend(unwanted.cloned().map(Edit::Delete));
-        Ok(edits)
+        Ok(Publication { edits, pending: outputs.pending })
     }
 
     pub(super) async fn apply(&self, edits: Vec<Edit>) -> Result<()> {

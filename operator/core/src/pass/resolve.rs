@@ -39,10 +39,8 @@ impl<K: Kind> Pass<'_, K> {
         }
 
         let owner = Owner::new(resource, K::INFO.object_type);
-        let owned = lookup.owned(&owner.label);
-        let is_our_secret = |it: &&Arc<Object>| {
-            it.key.kind() == ObjectType::SECRET.kind && it.key.namespace() == resource.key.namespace()
-        };
+        let owned = owner.objects(lookup);
+        let is_our_secret = |it: &&Arc<Object>| it.key.kind() == ObjectType::SECRET.kind;
         let held = owned.iter().find(is_our_secret).map(|secret| secret.data()).unwrap_or_default();
         let desired = self.kind.resolve(spec, Inputs { resource, place: &site.place, held: &held, lookup }).await?;
 
@@ -82,7 +80,10 @@ impl<K: Kind> Pass<'_, K> {
     fn is_live(&self, owner: &str) -> bool {
         let mut parts = owner.splitn(3, '/');
         let [kind, namespace, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
-        let shortened = || self.world.siblings(kind, namespace).into_iter().find(|key| Mark::owner_of(key) == owner);
+        let shortened = || {
+            let mut keys = self.world.siblings(kind, namespace).into_iter().map(|sibling| sibling.key.clone());
+            keys.find(|key| Mark::owner_of(key) == owner)
+        };
         let key = if name.contains('_') { shortened() } else { Some(Key::new(kind, namespace, name)) };
         key.is_some_and(|key| self.world.get(&key).is_some())
     }
@@ -90,6 +91,6 @@ impl<K: Kind> Pass<'_, K> {
 
 impl<K: Kind> Intent<K> {
     pub fn claimant(&self) -> Claimant<'_> {
-        Claimant { mark: &self.mark, adopt: self.adopt, take_over_from: &self.take_over_from }
+        Claimant { mark: &self.mark, adopt: self.adopt, take_over_from: &self.take_over_from, named: self.site.named }
     }
 }

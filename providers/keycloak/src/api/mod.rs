@@ -106,7 +106,7 @@ impl Admin {
             // An account needs no rights in the realm that it lives in.
             StatusCode::FORBIDDEN if reply.complaint().is_some() => Ok(()),
             StatusCode::UNAUTHORIZED => self.get::<Value>(&path).await.map(drop),
-            _ => reply.json::<Value>().map(drop),
+            _ => reply.json::<Value>().map(drop).map_err(|_| reply.error_of_the_server()),
         }
     }
 

@@ -61,6 +61,12 @@ impl Reply {
         self.status == StatusCode::NOT_FOUND && self.complaint().is_some_and(is_about_an_object)
     }
 
+    /// The error of a call that is about no object, so that even Keycloak's own 500 means an outage.
+    pub fn error_of_the_server(&self) -> Error {
+        let error = self.error();
+        if self.status.is_server_error() { Error::unavailable(error.message) } else { error }
+    }
+
     pub fn error(&self) -> Error {
         let status = self.status;
         match (status.as_u16(), self.complaint()) {

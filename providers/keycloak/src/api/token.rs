@@ -142,7 +142,7 @@ impl Login {
                      spec.auth.{fields}."
                 ))
             }
-            _ => reply.error(),
+            _ => reply.error_of_the_server(),
         })
     }
 }

@@ -29,7 +29,10 @@ use self::{
     links::{Link, LinkState, Wish},
     record::Record,
 };
-use crate::api::{Admin, Choice, Path};
+use crate::{
+    api::{Admin, Choice, Path},
+    connection::require_admin,
+};
 
 const PAGE_SIZE: usize = 200;
 /// How often something is looked for that only Keycloak can tell us of.
@@ -46,6 +49,9 @@ pub trait Entity: Send + Sync + 'static {
     const TABLE: Table;
 
     fn locate(resource: &Object, spec: &Self::Spec, lookup: &dyn Lookup) -> Result<Site>;
+
+    /// What the spec has in the table's key.
+    fn name(resource: &Object, spec: &Self::Spec) -> String;
 
     async fn resolve(spec: &Self::Spec, inputs: Inputs<'_>) -> Result<Desired<Self::Context>>;
 
@@ -154,6 +160,15 @@ impl<E: Entity> Kind for Engine<E> {
         E::locate(resource, spec, lookup)
     }
 
+    fn stated_name(&self, resource: &Object, spec: &E::Spec) -> Option<String> {
+        Some(E::name(resource, spec))
+    }
+
+    fn check_grant(&self, resource: &Object, place: &Place, lookup: &dyn Lookup) -> Result<()> {
+        let connection = place.connection().and_then(|key| lookup.get(&key));
+        connection.map_or(Ok(()), |connection| require_admin(&connection, resource.key.namespace(), lookup))
+    }
+
     async fn resolve(&self, spec: &E::Spec, inputs: Inputs<'_>) -> Result<Self::Desired> {
         let desired = E::resolve(spec, inputs).await?;
         E::TABLE.check(&desired.fields, &desired.secrets)?;
@@ -230,8 +245,8 @@ impl<E: Entity> Kind for Engine<E> {
         E::offers(desired)
     }
 
-    fn outputs(&self, desired: &Self::Desired, observed: &Observed, _: &dyn Lookup) -> Result<Option<Outputs>> {
-        E::outputs(desired, observed).map(Some)
+    fn outputs(&self, desired: &Self::Desired, observed: &Observed, _: &dyn Lookup) -> Result<Outputs> {
+        E::outputs(desired, observed)
     }
 
     async fn survey(&self, api: &Admin, parent: &Place, cursor: usize) -> Result<Page<Observed>> {

@@ -24,6 +24,11 @@ pub struct Record {
 impl Record {
     pub const PATH: &str = "attributes.fairlead.dev/declared";
 
+    /// Whether a link was given this member.
+    pub fn had(&self, link: &str, member: &Member) -> bool {
+        self.members.get(link).is_some_and(|members| members.contains(member))
+    }
+
     pub fn of(body: &Value) -> Self {
         let text = super::fields::get(body, Self::PATH).as_str();
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, Error, Inputs, Key, KindInfo, Lookup, Object, ObjectType, Offers, Outputs, Place, Result, Site, Strings,
-    spec::DeletionPolicy,
+    Connector, Error, IfVanished, Inputs, Key, KindInfo, Lookup, Object, ObjectType, Offers, Outputs, Place, Result,
+    Site, Strings, spec::DeletionPolicy,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -80,6 +80,7 @@ impl Entity for Client {
         noun: "client",
         pins: &[(Keycloak::TYPE.kind, "realmRef"), ("realm", "realmRef"), ("clientId", "clientId")],
         deletion_policy: DeletionPolicy::Delete,
+        if_vanished: IfVanished::Recreate,
         secret_suffix: "oidc",
         secret_by_default: true,
         owns: &[],
@@ -125,21 +126,18 @@ impl Entity for Client {
     };
 
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
-        let realm = realm_outputs(resource, spec, lookup);
-        // The grant is checked even when the realm's resource is gone, since that decides what a deletion may do.
-        let connection = match &realm {
-            Ok(outputs) => outputs.get("connection").map(|name| Key::global(Keycloak::TYPE.kind, name)),
-            Err(_) => resource.memo().and_then(|memo| memo.place.connection()),
-        };
-        if let Some(connection) = &connection {
-            require_admin(&*lookup.follow(resource, "spec.realmRef", connection)?, resource.key.namespace(), lookup)?;
-        }
-        let (Some(realm), Some(connection)) = (realm?.remove("realm"), connection) else {
+        let outputs = realm_outputs(resource, spec, lookup)?;
+        let (Some(realm), Some(connection)) = (outputs.get("realm"), outputs.get("connection")) else {
             return Err(Error::missing("spec.realmRef leads to a resource whose status is incomplete. See there."));
         };
-        let client_id = spec.client_id.as_deref().unwrap_or(resource.key.name());
-        let place = Place::on(&connection).then("realm", &realm).then("clientId", client_id);
+        let connection = Key::global(Keycloak::TYPE.kind, connection);
+        require_admin(&*lookup.follow(resource, "spec.realmRef", &connection)?, resource.key.namespace(), lookup)?;
+        let place = Place::on(&connection).then("realm", realm).then("clientId", &Self::name(resource, spec));
         Ok(Site { place, named: true, may_adopt: true })
+    }
+
+    fn name(resource: &Object, spec: &Spec) -> String {
+        spec.client_id.as_deref().unwrap_or(resource.key.name()).into()
     }
 
     async fn resolve(spec: &Spec, inputs: Inputs<'_>) -> Result<Desired<Context>> {
@@ -221,7 +219,11 @@ impl Entity for Client {
             Some(secret) => drop(secrets.insert("clientSecret".into(), secret.into())),
             None => {}
         }
-        Ok(Outputs { values: values.map(|(name, value)| (name.into(), value)).collect(), secrets, objects: Vec::new() })
+        Ok(Outputs {
+            values: values.map(|(name, value)| (name.into(), value)).collect(),
+            secrets,
+            ..Outputs::default()
+        })
     }
 }
 

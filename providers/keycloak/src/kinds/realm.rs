@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, Inputs, KindInfo, Lookup, Object, ObjectType, Offers, Outputs, Place, Result, Site, Strings,
+    Connector, IfVanished, Inputs, KindInfo, Lookup, Object, ObjectType, Offers, Outputs, Place, Result, Site, Strings,
     spec::{ConnectionRef, DeletionPolicy},
 };
 use serde_json::Value;
@@ -46,6 +46,7 @@ impl Entity for Realm {
         noun: "realm",
         pins: &[(Keycloak::TYPE.kind, "connectionRef"), ("realm", "realm")],
         deletion_policy: DeletionPolicy::Retain,
+        if_vanished: IfVanished::RecreateUnlessAdopted,
         secret_suffix: "realm",
         secret_by_default: false,
         owns: &[],
@@ -78,8 +79,12 @@ impl Entity for Realm {
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
         let connection = ConnectionRef::key(spec.connection_ref.as_ref(), Keycloak::TYPE.kind);
         require_admin(&*lookup.follow(resource, "spec.connectionRef", &connection)?, resource.key.namespace(), lookup)?;
-        let place = Place::on(&connection).then("realm", spec.realm.as_deref().unwrap_or(resource.key.name()));
+        let place = Place::on(&connection).then("realm", &Self::name(resource, spec));
         Ok(Site { place, named: true, may_adopt: true })
+    }
+
+    fn name(resource: &Object, spec: &Spec) -> String {
+        spec.realm.as_deref().unwrap_or(resource.key.name()).into()
     }
 
     async fn resolve(spec: &Spec, inputs: Inputs<'_>) -> Result<Desired<()>> {

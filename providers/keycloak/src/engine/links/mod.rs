@@ -113,12 +113,13 @@ impl Link {
     /// The members that the link should end up with.
     fn goal(&self, wishes: &Wishes, state: &LinkState, former: &Record) -> BTreeSet<Member> {
         let wished = |field| wishes.get(field).into_iter().flat_map(|wish: &Wish| wish.members.keys());
-        let had = |field: &str, member| former.members.get(field).is_some_and(|members| members.contains(member));
         let is_whole = wishes.get(self.field).is_some_and(|wish| wish.whole);
         let was_whole = former.fields.contains(self.field);
 
-        let stays = |member| state.exempt.contains(member) || !(is_whole || was_whole || had(self.field, member));
-        let returns = |member| state.exempt.contains(member) || !is_whole && (was_whole || had(self.rival(), member));
+        let stays =
+            |member| state.exempt.contains(member) || !(is_whole || was_whole || former.had(self.field, member));
+        let returns =
+            |member| state.exempt.contains(member) || !is_whole && (was_whole || former.had(self.rival(), member));
         let mut goal: BTreeSet<Member> = state.current.keys().filter(|member| stays(*member)).cloned().collect();
         goal.extend(state.baseline.iter().filter(|member| returns(*member)).cloned());
         goal.extend(wished(self.field).cloned());
@@ -147,7 +148,7 @@ pub fn plan(links: &[Link], wishes: &Wishes, states: &States, former: &Record, a
             let details = wishes.get(link.field).and_then(|wish| wish.members.get(member)).unwrap_or(&Value::Null);
             let added = [&Value::Null, &json!(member.to_string())];
             additions.extend(match state.current.get(member) {
-                Some(current) => revised(current, details)
+                Some(current) => revised(current, details, |name| former.had(&detail(link.field, name), member))
                     .map(|body| step(Action::Update, member, [&current["description"], &details["description"]], body)),
                 None if link.shape == Shape::OwnRoles => Some(step(Action::Create, member, added, details.clone())),
                 None => state.available.get(member).map(|body| step(Action::Create, member, added, body.clone())),
@@ -158,11 +159,16 @@ pub fn plan(links: &[Link], wishes: &Wishes, states: &States, former: &Record, a
     removals.into_iter().rev().chain(additions).collect()
 }
 
-/// A member with the wished fields, if it lacks any.
-fn revised(current: &Value, details: &Value) -> Option<Value> {
+/// The name under which a record lists the members of a link that declare this field.
+fn detail(link: &str, field: &str) -> String {
+    format!("{link}.{field}")
+}
+
+/// A member with the wished fields, if it lacks any. A null one is cleared only if it `was_declared`.
+fn revised(current: &Value, details: &Value, was_declared: impl Fn(&str) -> bool) -> Option<Value> {
     let mut body = current.clone();
-    for (name, value) in details.as_object()?.iter().filter(|(name, value)| !fields::same(&current[name], value, false))
-    {
+    let managed = details.as_object()?.iter().filter(|(name, value)| !value.is_null() || was_declared(name));
+    for (name, value) in managed.filter(|(name, value)| !fields::same(&current[name], value, false)) {
         *fields::slot(&mut body, name) = value.clone();
     }
     (body != *current).then_some(body)
@@ -202,6 +208,12 @@ pub fn record(wishes: &Wishes, record: &mut Record) {
     for (field, wish) in wishes {
         record.fields.extend(wish.whole.then(|| (*field).into()));
         record.members.insert((*field).into(), wish.members.keys().cloned().collect());
+        for (member, details) in &wish.members {
+            let declared = details.as_object().into_iter().flatten().filter(|it| it.0 != "name" && !it.1.is_null());
+            for (name, _) in declared {
+                record.members.entry(detail(field, name)).or_default().insert(member.clone());
+            }
+        }
     }
 }
 

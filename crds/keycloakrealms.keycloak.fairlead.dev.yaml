@@ -894,6 +894,9 @@ spec:
                         - field
                         type: object
                       type: array
+                    notBefore:
+                      description: When the provider will take it, if it has to wait until a known time.
+                      type: string
                     target:
                       description: What it does that to.
                       type: string

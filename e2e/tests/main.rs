@@ -1,9 +1,10 @@
-//! End-to-end tests: the real binary, a real API server and a real Keycloak.
+//! End-to-end tests: the real binary, a real API server and a real Keycloak. AWS is only simulated.
 //!
 //! Each test has a [`support::Scene`]: an operator of its own, on a control plane that it borrows from a pool.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::needless_pass_by_value, reason = "tests")]
 
+mod aws;
 mod command_line;
 mod keycloak;
 mod support;

@@ -23,21 +23,31 @@ pub const COOL_DOWN: Duration = Duration::from_hours(6);
 pub const TOKEN_LIFETIME: Duration = Duration::from_mins(5);
 
 /// A point in simulated time.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Moment(Duration);
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    elapsed: Duration,
+    /// When the clock was set to this, by the real one. Timestamps count back from here, so that they hold still.
+    set_at: SystemTime,
+}
+
+impl Default for Moment {
+    fn default() -> Self {
+        Self { elapsed: Duration::ZERO, set_at: SystemTime::now() }
+    }
+}
 
 impl Moment {
     pub fn advance(&mut self, by: Duration) {
-        self.0 = self.0.saturating_add(by);
+        *self = Self { elapsed: self.elapsed.saturating_add(by), ..Self::default() };
     }
 
     pub fn since(self, event: Self) -> Duration {
-        self.0.saturating_sub(event.0)
+        self.elapsed.saturating_sub(event.elapsed)
     }
 
     /// The epoch seconds at which `event` looks as old on the real clock as it is on the simulated one.
     pub fn timestamp_of(self, event: Self) -> f64 {
-        let real_now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        (real_now.saturating_sub(self.since(event)).as_secs_f64() * 1000.0).floor() / 1000.0
+        let real = self.set_at.duration_since(UNIX_EPOCH).unwrap_or_default();
+        (real.saturating_sub(self.since(event)).as_secs_f64() * 1000.0).floor() / 1000.0
     }
 }

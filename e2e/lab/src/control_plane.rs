@@ -36,7 +36,9 @@ impl ControlPlane {
             plane.kube.await_condition(&definition, "Established")?;
         }
         // Started last, so that the garbage collector knows our kinds from the beginning.
-        let flags = format!("--secure-port=0 --leader-elect=false --controllers={CONTROLLERS} --kube-api-qps=200");
+        let flags = format!(
+            "--secure-port=0 --leader-elect=false --controllers={CONTROLLERS} --kube-api-qps=200 --pvclaimbinder-sync-period=1s"
+        );
         plane.spawn("kube-controller-manager", &flags, &[("kubeconfig", &plane.kubeconfig.clone())])?;
         Ok(plane)
     }

@@ -5,13 +5,20 @@ use std::fs;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{Admin, Handle, Kube, checkout};
+use crate::{Admin, Cloud, Handle, Kube, checkout};
 
 /// Applies `examples/quickstart`, and waits until it is Ready.
 pub fn quickstart(kube: &Kube, keycloak: &Admin) -> Result<()> {
     kube.apply(&Handle::new("Namespace", "", "fairlead-system").manifest(json!({})))?;
     kube.put_secret("fairlead-system", "keycloak", &[("clientSecret", &keycloak.secret)])?;
     apply(kube, "quickstart", |text| text.replace("https://sso.example.com", &keycloak.url))
+}
+
+/// Applies `examples/fsx`, and waits until it is Ready.
+pub fn fsx(kube: &Kube, cloud: &Cloud) -> Result<()> {
+    cloud.fsx.set_instant(true);
+    let endpoint = format!("  endpointUrl: {}\n  driftInterval: 5s\n  region:", cloud.relay.url);
+    apply(kube, "fsx", |text| text.replace("  region:", &endpoint))
 }
 
 /// Applies the files of one example in order, each as `localise` rewrites it, and waits until all is Ready.

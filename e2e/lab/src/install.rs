@@ -21,7 +21,13 @@ const KEYCLOAK_SHA256: &str = "77657f30b7e90d70f727712ce1c967f430fd6a5e9f458d32d
 /// Installs all that any test needs.
 pub fn everything() -> Result<()> {
     kubernetes()?;
+    moto()?;
     keycloak().map(drop)
+}
+
+/// A command that runs moto's server.
+pub fn moto() -> Result<Command> {
+    Ok(Command::new(conda("moto-5.1.22", &["moto=5.1.22"])?.join("bin/moto_server")))
 }
 
 /// The folder with etcd, kube-apiserver, kube-controller-manager and kubectl.

@@ -1,9 +1,10 @@
 //! Real servers as plain processes on loopback, for tests, the demo and benchmarks.
 //!
-//! [`install`] fetches the programs into a cache. A [`ControlPlane`] and a [`Keycloak`] run them, and an
-//! [`Operator`] is the real binary. A [`Relay`] between any two counts calls and breaks them on request.
+//! [`install`] fetches the programs into a cache. A [`ControlPlane`] and a [`Keycloak`] run them, a
+//! [`Cloud`] stands in for AWS, and an [`Operator`] is the real binary. A [`Relay`] between any two counts calls and breaks them on request.
 //! Nothing outlives the process that started it, however that ends.
 
+mod aws;
 mod control_plane;
 pub mod examples;
 pub mod generated;
@@ -21,6 +22,7 @@ use std::{
 };
 
 pub use crate::{
+    aws::{Cloud, Moto},
     control_plane::ControlPlane,
     keycloak::{Admin, Keycloak},
     kube::{Handle, Kube},

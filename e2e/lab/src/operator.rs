@@ -32,7 +32,8 @@ impl Operator {
         let address = format!("127.0.0.1:{}", free_port()?);
         let mut command = Command::new(binary);
         command.args(["run", "--kubeconfig", kubeconfig, "--listen", &address, "--log-level", log_level]);
-        let (mut process, url) = (Process::spawn(command.env_clear(), log)?, format!("http://{address}"));
+        command.env_clear().envs(crate::aws::offline()?);
+        let (mut process, url) = (Process::spawn(&mut command, log)?, format!("http://{address}"));
         let http = reqwest::blocking::Client::new();
         process.await_ready(|| Ok(http.get(format!("{url}/readyz")).send()?.error_for_status().map(drop)?))?;
         Ok(Self { process, url })

@@ -33,12 +33,17 @@ pub struct Call {
     pub path: String,
     /// Its body.
     pub body: String,
+    /// The operation, if it is a call to AWS.
+    pub operation: Option<String>,
 }
 
 impl Call {
     /// Whether it could change anything. A login does not count.
     pub fn is_write(&self) -> bool {
-        self.method != "GET" && !self.is_login()
+        match &self.operation {
+            Some(name) => !["Describe", "List", "Get", "AssumeRole"].iter().any(|verb| name.starts_with(verb)),
+            None => self.method != "GET" && !self.is_login(),
+        }
     }
 
     /// Whether it asks Keycloak for a token.
@@ -63,9 +68,15 @@ pub enum Fault {
 }
 
 type Rule = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
+type Route = Box<dyn Fn(&Call) -> String + Send + Sync>;
+
+fn always(upstream: &str) -> Route {
+    let upstream = upstream.to_owned();
+    Box::new(move |_| upstream.clone())
+}
 
 struct Shared {
-    upstream: String,
+    upstream: Route,
     /// The base path that callers use and the upstream does not.
     prefix: &'static str,
     http: Client,
@@ -86,30 +97,34 @@ pub struct Relay {
 impl Relay {
     /// A relay to a plain HTTP server.
     pub fn to(upstream: &str) -> Result<Self> {
-        Self::start(upstream, Client::builder(), "", None)
+        Self::start(always(upstream), Client::builder(), "", None)
+    }
+
+    pub(crate) fn routing(route: impl Fn(&Call) -> String + Send + Sync + 'static) -> Result<Self> {
+        Self::start(Box::new(route), Client::builder(), "", None)
     }
 
     /// A relay as a company has before its servers: a base path, a private authority and client certificates.
     pub fn gateway(upstream: &str, prefix: &'static str, authority: &Authority) -> Result<Self> {
-        Self::start(upstream, Client::builder(), prefix, Some(authority))
+        Self::start(always(upstream), Client::builder(), prefix, Some(authority))
     }
 
     pub(crate) fn trusting(upstream: &str, authority: &str) -> Result<Self> {
         Self::start(
-            upstream,
+            always(upstream),
             Client::builder().tls_certs_only([Certificate::from_pem(authority.as_bytes())?]),
             "",
             None,
         )
     }
 
-    fn start(upstream: &str, http: ClientBuilder, prefix: &'static str, tls: Option<&Authority>) -> Result<Self> {
+    fn start(upstream: Route, http: ClientBuilder, prefix: &'static str, tls: Option<&Authority>) -> Result<Self> {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
         let url = format!("{}://{}{prefix}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let (calls, rule, hanging, healed) = Default::default();
         let http = http.redirect(Policy::none()).build()?;
-        let shared = Arc::new(Shared { upstream: upstream.into(), prefix, http, calls, rule, hanging, healed });
+        let shared = Arc::new(Shared { upstream, prefix, http, calls, rule, hanging, healed });
 
         let (acceptor, serving) = (tls.map(Authority::acceptor).transpose()?, shared.clone());
         runtime.spawn(async move {
@@ -148,12 +163,12 @@ impl Relay {
         self.shared.calls.lock().clone()
     }
 
-    /// Those of them that are writes, each as its method and path.
+    /// Those of them that are writes, each as its operation, or its method and path.
     pub fn writes(&self) -> Vec<String> {
         self.calls()
             .iter()
             .filter(|call| call.is_write())
-            .map(|call| format!("{} {}", call.method, call.path))
+            .map(|call| call.operation.clone().unwrap_or_else(|| format!("{} {}", call.method, call.path)))
             .collect()
     }
 
@@ -175,8 +190,11 @@ impl Shared {
         let Some(path) = head.uri.to_string().strip_prefix(self.prefix).map(String::from) else {
             return answer(404, "<h1>Not Found</h1>");
         };
-        let call = Call { method: head.method.to_string(), path, body: String::from_utf8_lossy(&body).into() };
-        let forward = self.http.request(head.method, format!("{}{}", self.upstream, call.path));
+        let text = String::from_utf8_lossy(&body).into_owned();
+        let target = head.headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.rsplit('.').next());
+        let operation = target.or_else(|| text.strip_prefix("Action=")?.split('&').next()).map(String::from);
+        let call = Call { method: head.method.to_string(), path, body: text, operation };
+        let forward = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
         let forward = forward.headers(head.headers).body(body);
 
         let healed = self.healed.notified();

@@ -39,6 +39,12 @@ pub fn run(binary: &Path) -> Result<()> {
     println!("{:.1} s later it is {} again\n", began.elapsed().as_secs_f32(), redirects()?);
     kubectl(&stage, "events --namespace=shop")?;
 
+    heading("Applying examples/fsx, to a simulator of FSx");
+    examples::fsx(kube, &stage.cloud)?;
+    kubectl(&stage, "get fsxfilesystems,persistentvolumeclaims --namespace=training")?;
+    let secret = kube.secret("training", "datasets-fsx")?;
+    println!("\nOutside Kubernetes: {}", secret.get("mountCommand").context("the Secret has no mountCommand")?);
+
     println!("\nThat is all. `cargo xtask lab` keeps this running for you to try.");
     Ok(())
 }
@@ -47,11 +53,13 @@ pub fn keep_up(binary: &Path) -> Result<()> {
     let stage = Stage::start(binary)?;
     let (admin, _operator) = (&stage.keycloak.admin, stage.operator()?);
     examples::quickstart(&stage.plane.kube, admin)?;
+    examples::fsx(&stage.plane.kube, &stage.cloud)?;
 
-    heading("The lab is up, with examples/quickstart applied. Ctrl-C ends it and removes its data.");
+    heading("The lab is up, with examples/quickstart and examples/fsx applied. Ctrl-C ends it and removes its data.");
     println!("export KUBECONFIG={} PATH={}:$PATH", stage.plane.kubeconfig, install::kubernetes()?.display());
     println!("kubectl get fairlead --all-namespaces\n");
     println!("Admin console:  {}/admin (user {}, password {})", admin.url, Keycloak::ACCOUNT, admin.secret);
+    println!("Simulated AWS:  {}", stage.cloud.relay.url);
     println!("Operator's log: {}", stage.log().display());
     loop {
         std::thread::park();

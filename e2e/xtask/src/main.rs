@@ -26,7 +26,7 @@ enum Task {
     },
     /// Rewrite the generated files
     Generate,
-    /// Time the creation of clients beside the bare calls
+    /// Time the creation of clients beside the bare calls, and edits beside trouble
     Bench(bench::Options),
 }
 

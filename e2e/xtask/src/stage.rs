@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use fairlead_lab::{ControlPlane, Keycloak, Operator, Scratch, install};
+use fairlead_lab::{Cloud, ControlPlane, Keycloak, Moto, Operator, Scratch, install};
 
 pub struct Stage {
     pub plane: ControlPlane,
     pub keycloak: Keycloak,
+    pub cloud: Cloud,
+    _moto: Moto,
     binary: PathBuf,
     scratch: Scratch,
 }
@@ -18,7 +20,15 @@ impl Stage {
         let definitions = Operator::definitions(binary)?;
         let plane = install::with_progress("Starting Kubernetes", || ControlPlane::start(&definitions))?;
         let keycloak = install::with_progress("Starting Keycloak", Keycloak::start)?;
-        Ok(Self { plane, keycloak, binary: binary.into(), scratch: Scratch::new()? })
+        let moto = install::with_progress("Starting moto", Moto::start)?;
+        Ok(Self {
+            plane,
+            keycloak,
+            cloud: Cloud::start(&moto)?,
+            _moto: moto,
+            binary: binary.into(),
+            scratch: Scratch::new()?,
+        })
     }
 
     /// Starts an operator with default settings and an empty log.

@@ -23,6 +23,7 @@ enum Command {
 fn main() -> ExitCode {
     let mut registry = Registry::default();
     fairlead_keycloak::register(&mut registry);
+    fairlead_aws::register(&mut registry);
 
     let outcome = match Command::parse() {
         Command::Run(options) => run::run(registry, &options),

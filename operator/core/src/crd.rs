@@ -104,7 +104,7 @@ fn make_structural(node: &mut Map<String, Value>, bounded: bool) {
     }
 
     // A schema default would make an omitted field look declared.
-    for keyword in ["default", "title", "format"] {
+    for keyword in ["default", "title", "format", "writeOnly"] {
         node.remove(keyword);
     }
     for (contents, limit) in [("items", "maxItems"), ("additionalProperties", "maxProperties")] {

@@ -79,6 +79,12 @@ impl Error {
         Self::new(Class::Waiting(reason, Some(after)), message)
     }
 
+    /// The same error, without these secrets. A provider's complaint may quote what it was sent.
+    pub fn redacting<'a>(self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
+        let redact = |message: String, secret: &str| message.replace(secret, "(redacted)");
+        Self::new(self.class, secrets.into_iter().filter(|secret| !secret.is_empty()).fold(self.message, redact))
+    }
+
     /// The same error, with one more sentence.
     pub fn advising(self, advice: &str) -> Self {
         Self::new(self.class, format!("{}. {advice}", self.message.trim_end_matches('.')))

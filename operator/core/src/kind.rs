@@ -57,6 +57,16 @@ pub trait Kind: Send + Sync + 'static {
     /// Plans the steps that destroy the thing.
     fn plan_deletion(&self, spec: Option<&Self::Spec>, observed: &Self::Observed) -> Result<Plan<Self::Op>>;
 
+    /// Whether a thing that is retained is observed first, for [`Self::plan_release`] or to be sure that it shows.
+    fn looks_before_release(&self, _notes: &Value, _now: Timestamp) -> bool {
+        false
+    }
+
+    /// Plans the steps that leave the thing safe to stay behind.
+    fn plan_release(&self, _observed: &Self::Observed) -> Plan<Self::Op> {
+        Vec::new().into()
+    }
+
     /// Plans the steps that change nothing but the thing's mark.
     fn plan_handover(&self, observed: &Self::Observed, heir: &Mark) -> Plan<Self::Op>;
 

@@ -68,7 +68,12 @@ pub struct Step<Op> {
 impl<Op> Step<Op> {
     /// A step that can run beside any other.
     pub fn new(action: Action, target: impl Into<String>, changes: Vec<Change>, op: Op) -> Self {
-        Self { summary: Summary { action, target: target.into(), changes }, op, exclusion: None, notes: None }
+        Self {
+            summary: Summary { action, target: target.into(), changes, not_before: None },
+            op,
+            exclusion: None,
+            notes: None,
+        }
     }
 }
 
@@ -82,6 +87,9 @@ pub struct Summary {
     /// The fields that change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// When the provider will take it, if it has to wait until a known time.
+    #[serde(rename = "notBefore", skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<String>,
 }
 
 impl Summary {

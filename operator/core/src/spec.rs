@@ -132,6 +132,15 @@ pub struct GlobalSecretRef {
     entry: SecretRef,
 }
 
+/// A Secret in any namespace, whose keys have fixed names.
+#[derive(Deserialize, JsonSchema)]
+pub struct SecretName {
+    /// The Secret's namespace.
+    pub namespace: Name,
+    /// The Secret's name.
+    pub name: Name,
+}
+
 /// What a [`SecretRef`] leads to.
 #[derive(Clone)]
 pub struct SecretValue {
@@ -165,6 +174,13 @@ impl GlobalSecretRef {
     /// Reads the value that `field` refers to.
     pub async fn read(&self, field: &str, lookup: &dyn Lookup) -> Result<SecretValue> {
         self.entry.read(field, &self.namespace, lookup).await
+    }
+}
+
+impl SecretName {
+    /// Reads one key of the Secret that `field` refers to.
+    pub async fn read(&self, field: &str, key: &str, lookup: &dyn Lookup) -> Result<SecretValue> {
+        SecretRef { name: self.name.clone(), key: key.into() }.read(field, &self.namespace, lookup).await
     }
 }
 

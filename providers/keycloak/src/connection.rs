@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use fairlead_core::{
     ConnectionSettings, Connector, Error, Lookup, Object, ObjectType, Pace, Result, Strings,
-    spec::{GlobalSecretRef, Name},
+    spec::{GlobalSecretRef, SecretName},
 };
 use reqwest::{Certificate, Identity, redirect::Policy};
 use schemars::JsonSchema;
@@ -31,7 +31,7 @@ pub struct Spec {
     /// PEM certificates to trust besides the system's.
     ca_bundle_ref: Option<GlobalSecretRef>,
     /// A Secret with the keys tls.crt and tls.key, for a server that asks for a client certificate.
-    client_certificate_ref: Option<TlsSecretRef>,
+    client_certificate_ref: Option<SecretName>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,14 +67,6 @@ struct Password {
     password_ref: GlobalSecretRef,
     /// The public client to log in through. The default is admin-cli.
     client_id: Option<Identifier>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct TlsSecretRef {
-    /// The Secret's namespace.
-    namespace: Name,
-    /// The Secret's name.
-    name: Name,
 }
 
 pub struct Keycloak;
@@ -139,11 +131,10 @@ async fn http_client(spec: &Spec, lookup: &dyn Lookup) -> Result<reqwest::Client
         }
         builder = builder.tls_certs_merge(certificates);
     }
-    if let Some(TlsSecretRef { namespace, name }) = &spec.client_certificate_ref {
+    if let Some(secret) = &spec.client_certificate_ref {
         let mut pem = String::new();
         for key in ["tls.crt", "tls.key"] {
-            let entry = fairlead_core::spec::SecretRef { name: name.clone(), key: key.into() };
-            pem += entry.read("spec.clientCertificateRef", namespace, lookup).await?.text.expose_secret();
+            pem += secret.read("spec.clientCertificateRef", key, lookup).await?.text.expose_secret();
             pem += "\n";
         }
         builder = builder.identity(Identity::from_pem(pem.as_bytes()).map_err(|_| {

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const OR_RETAIN: &str = "To finish the deletion and leave it in place, set spec.deletionPolicy: Retain.";
+const BY_POLICY: &str = "its deletion policy is Retain";
 
 /// What became of the thing.
 enum Fate {
@@ -71,8 +72,8 @@ impl<K: Kind> Pass<'_, K> {
         }
         let mut heir = self.heir(&place, common)?;
         let retains = common.deletion_policy.unwrap_or(K::INFO.deletion_policy) == DeletionPolicy::Retain;
-        if retains && heir.is_none() {
-            return Ok(Fate::Retained("its deletion policy is Retain"));
+        if retains && heir.is_none() && !self.kind.looks_before_release(self.notes(), self.world.now()) {
+            return Ok(Fate::Retained(BY_POLICY));
         }
 
         let api = open::<K>(self.world, &place, true)?;
@@ -94,6 +95,10 @@ impl<K: Kind> Pass<'_, K> {
                     *heir = hold(self.world, heir, Some(&Memo::new(&heir.key, &place))).await?;
                     self.kind.plan_handover(&thing, &Mark { adopted: ours.adopted, ..self.mark_of(heir)? })
                 }
+                None if retains => match self.kind.plan_release(&thing) {
+                    plan if plan.steps.is_empty() => return Ok(Fate::Retained(BY_POLICY)),
+                    plan => plan,
+                },
                 None if ours.adopted && common.deletion_policy.is_none() => {
                     return Ok(Fate::Retained("it was adopted"));
                 }

@@ -281,12 +281,8 @@ async fn send(
             entries.insert(key.into(), Alphanumeric.sample_string(&mut rand::rng(), 64).into());
         }
     }
-    let id = api.write(method, path, Some(&body)).await.map_err(|error| {
-        // A complaint may quote what it was sent.
-        let secrets = table.secrets.iter().filter_map(|field| fields::get(&body, field).as_str());
-        let redact = |message: String, secret: &str| message.replace(secret, "(redacted)");
-        Error::new(error.class, secrets.filter(|secret| !secret.is_empty()).fold(error.message, redact))
-    })?;
+    let secrets = table.secrets.iter().filter_map(|field| fields::get(&body, field).as_str());
+    let id = api.write(method, path, Some(&body)).await.map_err(|error| error.redacting(secrets))?;
     Ok((body, id))
 }
 

@@ -1,36 +1,25 @@
-//! `cargo xtask bench`: clients from cold, by the operator and by the bare calls, in turns on the same servers.
+//! Clients from cold, by the operator and by the bare calls, in turns on the same servers.
 
 use std::{
     fs::File,
     io::{BufRead, BufReader},
-    path::Path,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fairlead_lab::{Handle, Keycloak, install::with_progress};
+use fairlead_lab::{Handle, install::with_progress};
 use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::{Certificate, Client, Method};
 use serde_json::{Value, json};
 
+use super::{NAMESPACE, Options, print_table};
 use crate::stage::Stage;
 
-const NAMESPACE: &str = "bench";
 const AT_A_TIME: usize = 8;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// How many clients to create in a run
-    #[arg(long, default_value_t = 1000)]
-    clients: usize,
-    /// How many measured runs each side gets, after two that warm the servers
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
-    runs: u8,
-}
-
-pub fn run(binary: &Path, options: &Options) -> Result<()> {
-    let bench = Bench::new(Stage::start(binary)?, options.clients)?;
+pub fn run(stage: &Stage, options: &Options) -> Result<()> {
+    let bench = Bench::new(stage, options.clients)?;
     let mut samples = Vec::new();
     for round in 1..=u32::from(options.runs) + 2 {
         let sample = with_progress(&format!("Round {round} of {}", u32::from(options.runs) + 2), || {
@@ -41,37 +30,27 @@ pub fn run(binary: &Path, options: &Options) -> Result<()> {
         samples.extend((round > 2).then_some(sample));
     }
 
-    println!(
-        "\n{} clients from cold; {} runs\n\n| | median | least | most |\n|---|---|---|---|",
-        options.clients, options.runs
-    );
     let rows =
         ["the bare calls, s", "Fairlead, s", "Fairlead, times the bare calls", "peak memory, MiB", "own CPU time, s"];
-    for (column, row) in rows.into_iter().enumerate() {
-        let mut values: Vec<f64> = samples.iter().map(|sample| sample[column]).collect();
-        values.sort_by(f64::total_cmp);
-        println!("| {row} | {:.2} | {:.2} | {:.2} |", values[values.len() / 2], values[0], values[values.len() - 1]);
-    }
+    let column = |(index, row)| (row, samples.iter().map(|sample| sample[index]).collect());
+    print_table(
+        &format!("{} clients from cold; {} runs", options.clients, options.runs),
+        rows.into_iter().enumerate().map(column),
+    );
     Ok(())
 }
 
-struct Bench {
-    stage: Stage,
+struct Bench<'a> {
+    stage: &'a Stage,
     names: Vec<String>,
     realm: Handle,
     http: Client,
     runtime: tokio::runtime::Runtime,
 }
 
-impl Bench {
-    fn new(stage: Stage, clients: usize) -> Result<Self> {
-        let (kube, admin) = (&stage.plane.kube, &stage.keycloak.admin);
-        kube.apply(&Handle::new("Namespace", "", NAMESPACE).manifest(json!({})))?;
-        kube.put_secret(NAMESPACE, "keycloak", &[("secret", &admin.secret)])?;
-        let secret = json!({"namespace": NAMESPACE, "name": "keycloak", "key": "secret"});
-        let auth = json!({"clientCredentials": {"clientId": Keycloak::ACCOUNT, "clientSecretRef": secret}});
-        let spec = json!({"url": admin.url, "auth": auth, "admins": {"namespaces": [NAMESPACE]}});
-        kube.apply(&Handle::new("KeycloakConnection", "", "default").manifest(json!({"spec": spec})))?;
+impl<'a> Bench<'a> {
+    fn new(stage: &'a Stage, clients: usize) -> Result<Self> {
+        let kube = &stage.plane.kube;
         Ok(Self {
             http: Client::builder().tls_certs_only([Certificate::from_pem(kube.authority.as_bytes())?]).build()?,
             names: (0..clients).map(|index| format!("app-{index}")).collect(),

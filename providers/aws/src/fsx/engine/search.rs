@@ -1,0 +1,115 @@
+//! Finds a thing that has no unique name, without ever taking one that may exist for absent.
+
+use fairlead_core::{Error, Mark, Place, Query, Reason, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Desired, POLL};
+use crate::{
+    api::Aws,
+    fsx::{LAG, calls::Collection, inventory::Inventory},
+};
+
+/// What the memo says of a creation, from before the call until the thing has been seen complete.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub token: String,
+    pub attempted_at: Timestamp,
+}
+
+impl Attempt {
+    pub fn read(notes: &Value) -> Option<Self> {
+        Self::deserialize(notes).ok()
+    }
+
+    /// Whether a read that began at this time may have missed what the attempt made.
+    pub(super) fn may_be_hidden(&self, began: Timestamp) -> bool {
+        began.duration_since(self.attempted_at).as_secs_f64() < LAG.as_secs_f64()
+    }
+}
+
+/// The description of the thing, if it exists.
+pub async fn find(api: &Aws, collection: Collection, query: &Query<'_, Desired>) -> Result<Option<Value>> {
+    let (id, attempt) = (query.place.get(collection.id()), Attempt::read(query.notes));
+    if let Err(error) = api.check_reach(query.place).await {
+        let is_untouched = id.is_none() && attempt.is_none() && query.desired.is_none();
+        return if is_untouched && error.class != fairlead_core::Class::Unavailable { Ok(None) } else { Err(error) };
+    }
+    // Users can edit the memo, so wherever there is a spec, that says what is ours to look through.
+    let place = query.desired.map_or(query.place, |desired| &desired.place);
+    if let Some(id) = id {
+        let thing = by_id(api, collection, id, query, attempt.as_ref()).await?.filter(|thing| lies_at(place, thing));
+        if thing.is_some() || place.get(collection.id()).is_some() {
+            return Ok(thing);
+        }
+    }
+    by_owner(api, collection, place, query.mark, attempt.as_ref()).await
+}
+
+async fn by_id(
+    api: &Aws,
+    collection: Collection,
+    id: &str,
+    query: &Query<'_, Desired>,
+    attempt: Option<&Attempt>,
+) -> Result<Option<Value>> {
+    let is_recent = attempt.is_some_and(|attempt| attempt.may_be_hidden(query.now));
+    let thing = match api.shared.inventory.listed(api, collection, id).await? {
+        // Nothing is destroyed on the word of a listing.
+        Some(thing) if query.desired.is_some() || thing["lifecycle"] == "DELETING" => Some(thing),
+        // New things come in crowds, and can wait for the next listing.
+        None if is_recent && query.desired.is_some() => None,
+        _ => Inventory::fetch(api, collection, id).await?,
+    };
+    if thing.is_none() && is_recent { Err(creating(id)) } else { Ok(thing.filter(|it| it["lifecycle"] != "DELETED")) }
+}
+
+async fn by_owner(
+    api: &Aws,
+    collection: Collection,
+    place: &Place,
+    ours: &Mark,
+    attempt: Option<&Attempt>,
+) -> Result<Option<Value>> {
+    let inventory = &api.shared.inventory;
+    let listing = inventory.listing(api, collection).await?;
+    let mut candidates: Vec<(&str, Mark)> = Vec::new();
+    for (id, thing) in listing.things.iter().filter(|(_, thing)| lies_at(place, thing)) {
+        let mark = inventory.mark(api, collection, thing, attempt.is_some()).await?;
+        let mark = mark.filter(|mark| mark.owner == ours.owner);
+        let counts = |mark: &Mark| mark.cluster == ours.cluster || !api.shared.coexist_with.contains(&mark.cluster);
+        candidates.extend(mark.filter(counts).map(|mark| (id.as_str(), mark)));
+    }
+    candidates.sort_by_key(|(_, mark)| (mark.cluster != ours.cluster, mark.namespace != ours.namespace));
+
+    for (id, _) in candidates {
+        if let Some(thing) = Inventory::fetch(api, collection, id).await? {
+            return Ok(Some(thing));
+        }
+    }
+    if let Some(id) = inventory.newborn(&ours.owner, &listing) {
+        let thing = Inventory::fetch(api, collection, &id).await?.ok_or_else(|| creating(&id))?;
+        return Ok(Some(thing).filter(|thing| lies_at(place, thing)));
+    }
+    match attempt {
+        Some(attempt) if attempt.may_be_hidden(listing.began) => Err(Error::settling(
+            Reason::Creating,
+            POLL,
+            "A call to create it got no answer. That is not repeated until AWS has had two minutes to list what it made.",
+        )),
+        _ => Ok(None),
+    }
+}
+
+pub fn creating(id: &str) -> Error {
+    Error::settling(Reason::Creating, POLL, format!("AWS is creating {id}."))
+}
+
+/// Whether a thing is in the file system and the storage virtual machine that a place names.
+fn lies_at(place: &Place, thing: &Value) -> bool {
+    let svm = thing.get(Collection::Svms.id()).unwrap_or(&thing["ontapConfiguration"][Collection::Svms.id()]);
+    let parents = [(Collection::FileSystems, &thing[Collection::FileSystems.id()]), (Collection::Svms, svm)];
+    parents.into_iter().all(|(parent, shown)| place.get(parent.id()).is_none_or(|id| shown == id))
+}

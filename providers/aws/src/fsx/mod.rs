@@ -1,0 +1,44 @@
+//! Amazon FSx.
+//!
+//! `engine` implements the provider contract once, over JSON in the shape of a spec. `calls` turns that JSON into
+//! the SDK's types and back. Each module in `kinds` gives the engine a spec and a table of how FSx treats it.
+
+mod calls;
+mod claim;
+mod engine;
+mod fields;
+mod inventory;
+mod kinds;
+mod quota;
+
+use std::time::Duration;
+
+use fairlead_core::pass::Registry;
+
+use self::engine::Engine;
+
+/// What has been written is taken to show in every read after this long.
+const LAG: Duration = Duration::from_mins(2);
+
+/// What all FSx resources on one connection know together.
+pub struct Shared {
+    inventory: inventory::Inventory,
+    reservations: quota::Reservations,
+    /// Clusters whose things are none of ours, although their owners have our resources' names.
+    coexist_with: Vec<String>,
+}
+
+impl Shared {
+    pub fn new(drift_interval: Duration, coexist_with: Vec<String>) -> Self {
+        let reservations = quota::Reservations::default();
+        Self { inventory: inventory::Inventory::new(drift_interval), reservations, coexist_with }
+    }
+}
+
+pub fn register(registry: &mut Registry) {
+    registry.kind(Engine(kinds::FileSystem));
+    registry.kind(Engine(kinds::Volume));
+    registry.kind(Engine(kinds::Svm));
+    registry.kind(Engine(kinds::Association));
+    registry.kind(Engine(kinds::Backup));
+}

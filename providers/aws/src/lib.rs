@@ -1,0 +1,30 @@
+//! AWS connections, Amazon FSx and IAM roles as Fairlead kinds.
+//!
+//! `api` is an open connection, and says what AWS's errors mean. `grant` decides what a namespace may name, and
+//! `tags` keeps the mark and the record of what was declared. `fsx` is one engine with a table for each kind;
+//! `iam` is one kind.
+
+mod api;
+mod connection;
+mod credentials;
+mod fsx;
+mod grant;
+mod iam;
+mod tags;
+
+use fairlead_core::pass::Registry;
+
+const GROUP: &str = "aws.fairlead.dev";
+
+/// Adds the AWS kinds to a registry.
+pub fn register(registry: &mut Registry) {
+    registry.connector(connection::Connection);
+    fsx::register(registry);
+    registry.kind(iam::Role);
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

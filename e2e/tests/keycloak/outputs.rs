@@ -32,7 +32,7 @@ fn templates_labels_and_annotations_follow_the_spec_and_leave_those_of_others() 
     let metadata = sso.get(&secret)["metadata"].clone();
     assert_eq!(
         (metadata["labels"].as_object().unwrap().len(), &metadata["annotations"]),
-        (1, &json!({"reflector": "on"}))
+        (1, &json!({"reflector": "on", "fairlead.dev/original": format!("Secret/{}/login", sso.ns)}))
     );
     assert_eq!(sso.secret("login").len(), 8);
 

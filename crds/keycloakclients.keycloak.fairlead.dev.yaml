@@ -62,6 +62,361 @@ spec:
                   are left alone.
                 maxProperties: 1000
                 type: object
+              authenticationFlowBindingOverrides:
+                description: Flows to use in place of the realm's.
+                properties:
+                  browser:
+                    description: The flow for logins in a browser, by alias.
+                    maxLength: 240
+                    minLength: 1
+                    type: string
+                  direct_grant:
+                    description: The flow for the password grant, by alias.
+                    maxLength: 240
+                    minLength: 1
+                    type: string
+                type: object
+              authorizationSettings:
+                description: >-
+                  Turns on authorization services, with all their settings. Removing this deletes
+                  them.
+                properties:
+                  allowRemoteResourceManagement:
+                    description: >-
+                      Let the application manage resources too. Resources and scopes that are not
+                      listed then stay.
+                    type: boolean
+                  decisionStrategy:
+                    description: How the permissions for one resource are combined. The default is UNANIMOUS.
+                    enum:
+                    - UNANIMOUS
+                    - AFFIRMATIVE
+                    - CONSENSUS
+                    type: string
+                  permissions:
+                    description: All ties of conditions to resources or scopes. Their type is resource or scope.
+                    items:
+                      properties:
+                        clients:
+                          description: "For client: any of these, by id."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        config:
+                          additionalProperties:
+                            description: Text that Keycloak keeps at any length.
+                            maxLength: 65536
+                            type: string
+                          description: Further settings, as in Keycloak's export.
+                          maxProperties: 1000
+                          type: object
+                        decisionStrategy:
+                          description: How its own policies are combined. The default is UNANIMOUS.
+                          enum:
+                          - UNANIMOUS
+                          - AFFIRMATIVE
+                          - CONSENSUS
+                          type: string
+                        description:
+                          description: What it is for.
+                          maxLength: 255
+                          type: string
+                        groups:
+                          description: "For group: any of these, by path."
+                          items:
+                            description: The path of a group, such as /staff/sales.
+                            maxLength: 2048
+                            pattern: ^(/[^/]{1,255})+$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        logic:
+                          description: NEGATIVE turns its result around.
+                          enum:
+                          - POSITIVE
+                          - NEGATIVE
+                          type: string
+                        name:
+                          description: Its name, which no other policy or permission of the client has.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        policies:
+                          description: "For aggregate and for permissions: the policies that decide."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        resources:
+                          description: "For permissions: the resources that they are about."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        roles:
+                          description: "For role: any of these."
+                          properties:
+                            clients:
+                              additionalProperties:
+                                items:
+                                  description: Text that names something.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              description: Client roles by name, under their client's id.
+                              maxProperties: 1000
+                              type: object
+                            realm:
+                              description: Realm roles, by name.
+                              items:
+                                description: Text that names something.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          type: object
+                        scopes:
+                          description: "For scope permissions: the scopes that they are about."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        type:
+                          description: "For a policy: role, group, client, user, aggregate, time, regex or another. For a permission: resource or scope."
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        users:
+                          description: "For user: any of these, by name."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                      required:
+                      - name
+                      - type
+                      type: object
+                    maxItems: 1000
+                    type: array
+                  policies:
+                    description: All conditions.
+                    items:
+                      properties:
+                        clients:
+                          description: "For client: any of these, by id."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        config:
+                          additionalProperties:
+                            description: Text that Keycloak keeps at any length.
+                            maxLength: 65536
+                            type: string
+                          description: Further settings, as in Keycloak's export.
+                          maxProperties: 1000
+                          type: object
+                        decisionStrategy:
+                          description: How its own policies are combined. The default is UNANIMOUS.
+                          enum:
+                          - UNANIMOUS
+                          - AFFIRMATIVE
+                          - CONSENSUS
+                          type: string
+                        description:
+                          description: What it is for.
+                          maxLength: 255
+                          type: string
+                        groups:
+                          description: "For group: any of these, by path."
+                          items:
+                            description: The path of a group, such as /staff/sales.
+                            maxLength: 2048
+                            pattern: ^(/[^/]{1,255})+$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        logic:
+                          description: NEGATIVE turns its result around.
+                          enum:
+                          - POSITIVE
+                          - NEGATIVE
+                          type: string
+                        name:
+                          description: Its name, which no other policy or permission of the client has.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        policies:
+                          description: "For aggregate and for permissions: the policies that decide."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        resources:
+                          description: "For permissions: the resources that they are about."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        roles:
+                          description: "For role: any of these."
+                          properties:
+                            clients:
+                              additionalProperties:
+                                items:
+                                  description: Text that names something.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              description: Client roles by name, under their client's id.
+                              maxProperties: 1000
+                              type: object
+                            realm:
+                              description: Realm roles, by name.
+                              items:
+                                description: Text that names something.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          type: object
+                        scopes:
+                          description: "For scope permissions: the scopes that they are about."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        type:
+                          description: "For a policy: role, group, client, user, aggregate, time, regex or another. For a permission: resource or scope."
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        users:
+                          description: "For user: any of these, by name."
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                      required:
+                      - name
+                      - type
+                      type: object
+                    maxItems: 1000
+                    type: array
+                  policyEnforcementMode:
+                    description: What holds for a resource that no permission is about. The default is ENFORCING.
+                    enum:
+                    - ENFORCING
+                    - PERMISSIVE
+                    - DISABLED
+                    type: string
+                  resources:
+                    description: All that is protected.
+                    items:
+                      properties:
+                        attributes:
+                          additionalProperties:
+                            items:
+                              description: Text that Keycloak keeps in a column of 255 characters.
+                              maxLength: 255
+                              type: string
+                            maxItems: 1000
+                            type: array
+                          description: Attributes.
+                          maxProperties: 1000
+                          type: object
+                        displayName:
+                          description: The name that people see.
+                          maxLength: 255
+                          type: string
+                        name:
+                          description: The resource's name.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        scopes:
+                          description: Its scopes, by name.
+                          items:
+                            description: Text that names something.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        type:
+                          description: Groups it with others, for one permission.
+                          maxLength: 255
+                          type: string
+                        uris:
+                          description: The paths that it stands for.
+                          items:
+                            description: Text that Keycloak keeps in a column of 255 characters.
+                            maxLength: 255
+                            type: string
+                          maxItems: 1000
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 1000
+                    type: array
+                  scopes:
+                    description: All the actions that can be permitted.
+                    items:
+                      properties:
+                        displayName:
+                          description: The name that people see.
+                          maxLength: 255
+                          type: string
+                        name:
+                          description: The scope's name.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 1000
+                    type: array
+                type: object
               baseUrl:
                 description: Where Keycloak links to the application.
                 maxLength: 255
@@ -76,8 +431,8 @@ spec:
                 type: string
               clientId:
                 description: >-
-                  The client's id. The default is the resource's name. Fixed once the client
-                  exists.
+                  The client's id. The default is the resource's name, behind a tenant's prefix.
+                  Fixed once the client exists.
                 maxLength: 255
                 minLength: 1
                 type: string
@@ -284,6 +639,58 @@ spec:
                       description: What the role is for.
                       maxLength: 255
                       type: string
+                    grantTo:
+                      description: >-
+                        The tenants that may give this role to their clients, and name this client as
+                        an audience.
+                      properties:
+                        namespaceSelector:
+                          description: Further namespaces, by label. An empty selector matches all.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: How it is tested.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 1000
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that must all be there, with these values.
+                              maxProperties: 1000
+                              type: object
+                          type: object
+                        namespaces:
+                          description: Namespaces by name.
+                          items:
+                            description: The name of a Kubernetes object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          maxItems: 1000
+                          type: array
+                      type: object
                     name:
                       description: The role's name.
                       maxLength: 255
@@ -347,6 +754,26 @@ spec:
                 - name
                 - key
                 type: object
+              secretRotation:
+                description: Replaces the generated secret on a schedule.
+                properties:
+                  every:
+                    description: How long a secret is used, such as 720h.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a second or more, in whole h, m and s, such as 90s or 1h30m
+                      rule: self.matches('^([0-9]{1,5}[smh])+$') && duration(self) >= duration('1s')
+                  overlap:
+                    description: How long the old secret goes on working. Without this it stops at once.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a second or more, in whole h, m and s, such as 90s or 1h30m
+                      rule: self.matches('^([0-9]{1,5}[smh])+$') && duration(self) >= duration('1s')
+                required:
+                - every
+                type: object
               serviceAccountRoles:
                 description: All the roles of the client's service account, besides the realm's default ones.
                 properties:
@@ -396,10 +823,14 @@ spec:
             x-kubernetes-validations:
             - message: "serviceAccountRoles needs serviceAccountsEnabled: true"
               rule: "!has(self.serviceAccountRoles) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled"
+            - message: "authorizationSettings needs serviceAccountsEnabled: true"
+              rule: "!has(self.authorizationSettings) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled"
+            - message: secretRotation is for a generated secret, so it cannot go with secretRef
+              rule: "!has(self.secretRef) || !has(self.secretRotation)"
             - message: >-
-                secretRef and serviceAccountsEnabled are not for public, bearer-only or SAML
-                clients
-              rule: "!has(self.secretRef) && !(has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled) || !(has(self.publicClient) && self.publicClient) && !(has(self.bearerOnly) && self.bearerOnly) && !(has(self.protocol) && self.protocol == 'saml')"
+                secretRef, secretRotation and serviceAccountsEnabled are not for public,
+                bearer-only or SAML clients
+              rule: "!has(self.secretRef) && !has(self.secretRotation) && !(has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled) || !(has(self.publicClient) && self.publicClient) && !(has(self.bearerOnly) && self.bearerOnly) && !(has(self.protocol) && self.protocol == 'saml')"
           status:
             default:
               observedGeneration: -1

@@ -177,10 +177,30 @@ spec:
                     - message: must be a name that fits into a URL, such as corp or my-realm_2
                       rule: >-
                         self.matches(r'^[^\s/\\:;?#@!$&()*+,=<>\[\]{}|^`%.][^\s/\\:;?#@!$&()*+,=<>\[\]{}|^`%]*$')
+                  serviceAccountToken:
+                    description: >-
+                      Log in as a client's service account, with the operator's own Kubernetes token
+                      and no stored secret.
+                    properties:
+                      clientId:
+                        description: The id of the client, whose authenticator is federated-jwt.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      path:
+                        description: >-
+                          The file of a projected token whose only audience is the realm's issuer. The
+                          default is /var/run/secrets/fairlead/keycloak/token.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                    required:
+                    - clientId
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of clientCredentials and password
-                  rule: has(self.clientCredentials) != has(self.password)
+                - message: set exactly one of clientCredentials, password and serviceAccountToken
+                  rule: "[has(self.clientCredentials), has(self.password), has(self.serviceAccountToken)].exists_one(it, it)"
               caBundleRef:
                 description: PEM certificates to trust besides the system's.
                 properties:

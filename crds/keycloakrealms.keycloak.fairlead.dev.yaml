@@ -105,6 +105,11 @@ spec:
                   alone.
                 maxProperties: 1000
                 type: object
+              browserFlow:
+                description: The flow for logins in a browser.
+                maxLength: 240
+                minLength: 1
+                type: string
               browserSecurityHeaders:
                 description: Headers on Keycloak's pages. An empty value leaves one out.
                 properties:
@@ -146,6 +151,11 @@ spec:
                 - MULTIPLE
                 - LINEAR
                 type: string
+              clientAuthenticationFlow:
+                description: The flow in which clients prove who they are.
+                maxLength: 240
+                minLength: 1
+                type: string
               clientOfflineSessionIdleTimeout:
                 description: Seconds that a client's offline session may be idle. 0 means as the user's.
                 maximum: 2147483647
@@ -156,6 +166,32 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              clientPolicies:
+                description: The realm's client policies.
+                properties:
+                  policies:
+                    description: All policies, each with a name, enabled, conditions and profiles.
+                    items:
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 1000
+                    type: array
+                required:
+                - policies
+                type: object
+              clientProfiles:
+                description: The realm's own client profiles.
+                properties:
+                  profiles:
+                    description: >-
+                      All profiles, each with a name and executors, as the admin console's JSON
+                      editor shows them.
+                    items:
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 1000
+                    type: array
+                required:
+                - profiles
+                type: object
               clientSessionIdleTimeout:
                 description: Seconds that a client's session may be idle. 0 means as the user's.
                 maximum: 2147483647
@@ -177,10 +213,62 @@ spec:
                 required:
                 - name
                 type: object
+              defaultDefaultClientScopes:
+                description: All the default scopes of a new client. basic stays even if it is not listed.
+                items:
+                  description: Text that names something.
+                  maxLength: 255
+                  minLength: 1
+                  type: string
+                maxItems: 1000
+                type: array
+              defaultGroups:
+                description: All the groups that a new user joins, by path.
+                items:
+                  description: The path of a group, such as /staff/sales.
+                  maxLength: 2048
+                  pattern: ^(/[^/]{1,255})+$
+                  type: string
+                maxItems: 1000
+                type: array
               defaultLocale:
                 description: The language for those who choose none.
                 maxLength: 255
                 type: string
+              defaultOptionalClientScopes:
+                description: All the optional scopes of a new client.
+                items:
+                  description: Text that names something.
+                  maxLength: 255
+                  minLength: 1
+                  type: string
+                maxItems: 1000
+                type: array
+              defaultRoles:
+                description: All the roles that every user has.
+                properties:
+                  clients:
+                    additionalProperties:
+                      items:
+                        description: Text that names something.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    description: Client roles by name, under their client's id.
+                    maxProperties: 1000
+                    type: object
+                  realm:
+                    description: Realm roles, by name.
+                    items:
+                      description: Text that names something.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    type: array
+                type: object
               defaultSignatureAlgorithm:
                 description: The algorithm that signs tokens.
                 maxLength: 255
@@ -192,6 +280,11 @@ spec:
                 - Delete
                 - Retain
                 type: string
+              directGrantFlow:
+                description: The flow for the password grant.
+                maxLength: 240
+                minLength: 1
+                type: string
               displayName:
                 description: The name that people see.
                 maxLength: 255
@@ -199,6 +292,11 @@ spec:
               displayNameHtml:
                 description: The same, as HTML for the login page.
                 maxLength: 65536
+                type: string
+              dockerAuthenticationFlow:
+                description: The flow for Docker clients.
+                maxLength: 240
+                minLength: 1
                 type: string
               duplicateEmailsAllowed:
                 description: Let several users have one e-mail address.
@@ -244,9 +342,25 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              firstBrokerLoginFlow:
+                description: The flow at somebody's first login through an identity provider.
+                maxLength: 240
+                minLength: 1
+                type: string
               internationalizationEnabled:
                 description: Offer several languages.
                 type: boolean
+              localizationTexts:
+                additionalProperties:
+                  additionalProperties:
+                    description: Text that Keycloak keeps at any length.
+                    maxLength: 65536
+                    type: string
+                  maxProperties: 1000
+                  type: object
+                description: Texts by locale and key. Those that are not declared are left alone.
+                maxProperties: 1000
+                type: object
               loginTheme:
                 description: The theme of the login pages.
                 maxLength: 255
@@ -438,9 +552,53 @@ spec:
               registrationEmailAsUsername:
                 description: Use the e-mail address as the username.
                 type: boolean
+              registrationFlow:
+                description: The flow for registration.
+                maxLength: 240
+                minLength: 1
+                type: string
               rememberMe:
                 description: Offer to stay logged in across browser restarts.
                 type: boolean
+              requiredActions:
+                description: Settings of required actions. Those that are not listed are left alone.
+                items:
+                  properties:
+                    alias:
+                      description: The action, such as CONFIGURE_TOTP.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    config:
+                      additionalProperties:
+                        type: string
+                      description: All its settings.
+                      maxProperties: 1000
+                      type: object
+                    defaultAction:
+                      description: Require it of every new user.
+                      type: boolean
+                    enabled:
+                      description: Whether it can be required. The default is true.
+                      type: boolean
+                    priority:
+                      description: Lower ones are taken first. It stays as it is when this is removed.
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                  required:
+                  - alias
+                  type: object
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
+              resetCredentialsFlow:
+                description: The flow for a forgotten password.
+                maxLength: 240
+                minLength: 1
+                type: string
               resetPasswordAllowed:
                 description: Offer a link for forgotten passwords.
                 type: boolean
@@ -613,9 +771,148 @@ spec:
                   type: string
                 maxItems: 1000
                 type: array
+              tenants:
+                description: >-
+                  Which other namespaces may declare clients here, and within what limits. The
+                  first grant that matches applies.
+                items:
+                  description: Namespaces, by name, by label or both. With neither, there are none.
+                  properties:
+                    adoptClientIds:
+                      description: Existing clients that they may adopt or observe, whatever their ids begin with.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    allowLoopbackRedirects:
+                      description: Also let browsers be sent to localhost, over HTTP too.
+                      type: boolean
+                    attributes:
+                      description: Client attributes besides the harmless ones.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    claims:
+                      description: >-
+                        Protected claims and SAML attributes that their mappers may fill from any
+                        source.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    clientIdPrefix:
+                      description: >-
+                        How their client ids begin. The default is `$(ns).`, where $(ns) is their
+                        namespace.
+                      type: string
+                    clientScopes:
+                      description: >-
+                        Client scopes besides the realm's default and optional ones. offline_access
+                        must be listed in any case.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    grantTypes:
+                      description: Grants besides the authorization code and client credentials.
+                      items:
+                        description: "password: The password grant. implicit: The implicit flow. device: The device authorization grant. ciba: Client-initiated backchannel authentication. token-exchange: Standard token exchange."
+                        enum:
+                        - password
+                        - implicit
+                        - device
+                        - ciba
+                        - token-exchange
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    hosts:
+                      description: >-
+                        The hosts of all URLs in their clients. `*.` stands for any subdomain, and
+                        $(ns) for their namespace.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    mapperTypes:
+                      description: Types of mappers besides those that only pass on what is true of a user.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    maxClients:
+                      description: The most clients of one namespace, retained ones included.
+                      minimum: 0
+                      type: integer
+                    maxTokenLifespan:
+                      description: The longest lifespan that they may give to tokens. The default is 1h.
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a second or more, in whole h, m and s, such as 90s or 1h30m
+                        rule: self.matches('^([0-9]{1,5}[smh])+$') && duration(self) >= duration('1s')
+                    namespaceSelector:
+                      description: Further namespaces, by label. An empty selector matches all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that must all hold.
+                          items:
+                            properties:
+                              key:
+                                description: The label.
+                                type: string
+                              operator:
+                                description: How it is tested.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: The values for In and NotIn.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          maxItems: 1000
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must all be there, with these values.
+                          maxProperties: 1000
+                          type: object
+                      type: object
+                    namespaces:
+                      description: Namespaces by name.
+                      items:
+                        description: The name of a Kubernetes object.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    realmRoles:
+                      description: Realm roles for their service accounts and scope mappings.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      type: array
+                  type: object
+                maxItems: 200
+                type: array
               userManagedAccessAllowed:
                 description: Let users manage their resources and permissions in the account console.
                 type: boolean
+              userProfile:
+                description: The whole user profile, as the admin console's JSON editor shows it.
+                x-kubernetes-preserve-unknown-fields: true
               verifyEmail:
                 description: Have users confirm their e-mail address.
                 type: boolean

@@ -11,5 +11,5 @@ spec:
       clientId: fairlead
       clientSecretRef: {namespace: fairlead-system, name: keycloak, key: clientSecret}
   admins:
-    namespaces: [shop]
+    namespaces: [shop, platform]
   driftInterval: 5s # for the demo's sake; the default is 1m

@@ -5,13 +5,19 @@ use std::fs;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{Admin, Cloud, Handle, Kube, checkout};
+use crate::{Admin, Cloud, Directory, Handle, Kube, checkout};
 
 /// Applies `examples/quickstart`, and waits until it is Ready.
 pub fn quickstart(kube: &Kube, keycloak: &Admin) -> Result<()> {
+    connection(kube, keycloak)?;
+    apply(kube, "quickstart/2-shop.yaml", str::to_owned)
+}
+
+/// The same, for its connection alone.
+pub fn connection(kube: &Kube, keycloak: &Admin) -> Result<()> {
     kube.apply(&Handle::new("Namespace", "", "fairlead-system").manifest(json!({})))?;
     kube.put_secret("fairlead-system", "keycloak", &[("clientSecret", &keycloak.secret)])?;
-    apply(kube, "quickstart", |text| text.replace("https://sso.example.com", &keycloak.url))
+    apply(kube, "quickstart/1-platform.yaml", |text| text.replace("https://sso.example.com", &keycloak.url))
 }
 
 /// Applies `examples/fsx`, and waits until it is Ready.
@@ -21,10 +27,20 @@ pub fn fsx(kube: &Kube, cloud: &Cloud) -> Result<()> {
     apply(kube, "fsx", |text| text.replace("  region:", &endpoint))
 }
 
-/// Applies the files of one example in order, each as `localise` rewrites it, and waits until all is Ready.
+/// Applies `examples/company` with this directory, and waits until it is Ready. It needs the quickstart's connection.
+pub fn company(kube: &Kube, directory: &Directory) -> Result<()> {
+    kube.apply(&Handle::new("Namespace", "", "platform").manifest(json!({})))?;
+    kube.put_secret("platform", "logins", &[("ldap", &directory.password), ("github", "a-secret-from-github")])?;
+    apply(kube, "company", |text| text.replace("ldaps://ldap.example.com", &directory.url))
+}
+
+/// Applies a file, or those of a folder in order, each as `localise` rewrites it, and waits until all is Ready.
 fn apply(kube: &Kube, example: &str, localise: impl Fn(&str) -> String) -> Result<()> {
-    let mut files =
-        fs::read_dir(checkout("examples").join(example))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let path = checkout("examples").join(example);
+    let mut files = match fs::read_dir(&path) {
+        Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?,
+        Err(_) => vec![path],
+    };
     files.sort();
     let mut applied = Vec::new();
     for file in files {

@@ -14,15 +14,56 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
 
-/// The version of Keycloak that the lab runs.
-pub const KEYCLOAK_VERSION: &str = "26.7.3";
-const KEYCLOAK_SHA256: &str = "77657f30b7e90d70f727712ce1c967f430fd6a5e9f458d32d8c6df0635345f47";
+/// The versions of Keycloak that the lab can run, each with its SHA-256 and the features that tests need turned on.
+const KEYCLOAKS: [(&str, &str, &str); 2] = [
+    ("26.7.3", "77657f30b7e90d70f727712ce1c967f430fd6a5e9f458d32d8c6df0635345f47", "client-secret-rotation"),
+    (
+        "26.4.7",
+        "aca60ab72ae4d67adc6b8fe7fca5e08d16a6bb5e4a4f2ebb54050e3f5503fd2b",
+        "client-secret-rotation,client-auth-federated,kubernetes-service-accounts",
+    ),
+];
+
+/// The version of Keycloak that the lab runs: the newest, or that in `$FAIRLEAD_KEYCLOAK`.
+pub fn keycloak_version() -> String {
+    env::var("FAIRLEAD_KEYCLOAK").unwrap_or_else(|_| KEYCLOAKS[0].0.into())
+}
 
 /// Installs all that any test needs.
 pub fn everything() -> Result<()> {
     kubernetes()?;
     moto()?;
+    openldap()?;
+    oauth2_proxy()?;
     keycloak().map(drop)
+}
+
+/// A folder with Debian's slapd and what it needs unpacked in it, or nothing where there is no apt. conda-forge has
+/// only OpenLDAP's clients. This needs no root, and changes nothing outside the folder.
+pub fn openldap() -> Result<Option<PathBuf>> {
+    let unpack = |home: &Path| {
+        for folder in ["lists/partial", "archives/partial"] {
+            fs::create_dir_all(home.join(folder))?;
+        }
+        let places = [("State::lists", "lists"), ("Cache", ""), ("Cache::archives", "archives")];
+        let options = places.map(|(option, folder)| format!("-oDir::{option}={}", home.join(folder).display()));
+        for action in ["update", "install --yes --download-only --reinstall --no-install-recommends slapd"] {
+            run(Command::new("apt-get").arg("-oDebug::NoLocking=1").args(&options).args(action.split(' ')))?;
+        }
+        for package in fs::read_dir(home.join("archives"))? {
+            let package = package?.path();
+            if package.extension().is_some_and(|extension| extension == "deb") {
+                run(Command::new("dpkg-deb").arg("--extract").arg(package).arg(home))?;
+            }
+        }
+        Ok(())
+    };
+    is_installed("apt-get").then(|| cached("slapd", unpack)).transpose()
+}
+
+/// A command that runs oauth2-proxy.
+pub fn oauth2_proxy() -> Result<Command> {
+    Ok(Command::new(conda("oauth2-proxy", &["oauth2-proxy"])?.join("bin/oauth2-proxy")))
 }
 
 /// A command that runs moto's server.
@@ -44,30 +85,33 @@ pub fn keycloak() -> Result<Command> {
         command.env("JAVA_HOME", &java);
         command
     };
-    let home = cached(&format!("keycloak-{KEYCLOAK_VERSION}"), |home| {
+    let known = KEYCLOAKS.into_iter().find(|known| known.0 == keycloak_version());
+    let (version, sha256, features) =
+        known.with_context(|| format!("FAIRLEAD_KEYCLOAK must be one of {:?}", KEYCLOAKS.map(|it| it.0)))?;
+    let home = cached(&format!("keycloak-{version}"), |home| {
         fs::create_dir(home)?;
-        let archive = download_keycloak(home, &java)?;
+        let archive = download_keycloak(home, &java, version, sha256)?;
         run(Command::new("tar").arg("-xzf").arg(&archive).args(["--strip-components=1", "-C"]).arg(home))?;
         fs::remove_file(archive)?;
-        run(script(home).args(["build", "--db=dev-mem", "--features=client-secret-rotation"]))
+        run(script(home).args(["build", "--db=dev-mem", &format!("--features={features}")]))
     })?;
     Ok(script(&home))
 }
 
-fn download_keycloak(folder: &Path, java: &Path) -> Result<PathBuf> {
+fn download_keycloak(folder: &Path, java: &Path, version: &str, sha256: &str) -> Result<PathBuf> {
     // The machine's own Maven knows its proxies and authorities, so it is preferred.
     let mut maven = Command::new("mvn");
     if !is_installed("mvn") {
         maven = Command::new(conda("maven", &["maven"])?.join("bin/mvn"));
         maven.env("JAVA_HOME", java);
     }
-    let artifact = format!("-Dartifact=org.keycloak:keycloak-quarkus-dist:{KEYCLOAK_VERSION}:tar.gz");
+    let artifact = format!("-Dartifact=org.keycloak:keycloak-quarkus-dist:{version}:tar.gz");
     let destination = format!("-DoutputDirectory={}", folder.display());
     run(maven.args(["--batch-mode", "--quiet", "dependency:copy", &artifact, &destination]).current_dir(folder))?;
 
-    let archive = folder.join(format!("keycloak-quarkus-dist-{KEYCLOAK_VERSION}.tar.gz"));
+    let archive = folder.join(format!("keycloak-quarkus-dist-{version}.tar.gz"));
     let digest = hex::encode(Sha256::digest(fs::read(&archive)?));
-    ensure!(digest == KEYCLOAK_SHA256, "the Keycloak archive has the SHA-256 {digest}, not {KEYCLOAK_SHA256}");
+    ensure!(digest == sha256, "the Keycloak archive has the SHA-256 {digest}, not {sha256}");
     Ok(archive)
 }
 

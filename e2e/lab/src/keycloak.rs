@@ -23,10 +23,18 @@ impl Keycloak {
 
     /// Starts it.
     pub fn start() -> Result<Self> {
+        Self::trusting(None)
+    }
+
+    /// Starts it, and has it trust this authority's PEM certificate when it calls others.
+    pub fn trusting(authority: Option<&str>) -> Result<Self> {
         let (scratch, port, secret) = (Scratch::new()?, free_port()?, random_word());
         let mut command = install::keycloak()?;
         command.args(["start", "--optimized", "--cache=local", "--http-enabled=true", "--hostname-strict=false"]);
         command.args(["--http-host=127.0.0.1", &format!("--http-port={port}")]);
+        if let Some(pem) = authority {
+            command.arg(format!("--truststore-paths={}", scratch.write("authority.pem", pem)?));
+        }
         for (name, value) in [
             ("CLIENT_ID", Self::ACCOUNT),
             ("CLIENT_SECRET", &secret),

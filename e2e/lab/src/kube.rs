@@ -29,6 +29,7 @@ impl Handle {
             _ if kind.starts_with("Keycloak") => "keycloak.fairlead.dev/v1alpha1",
             _ if ["AWS", "FSX", "IAM"].iter().any(|start| kind.starts_with(start)) => "aws.fairlead.dev/v1alpha1",
             "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
+            "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
             "Deployment" | "StatefulSet" => "apps/v1",
             _ => "v1",
         };

@@ -11,6 +11,7 @@ pub mod generated;
 pub mod install;
 mod keycloak;
 mod kube;
+mod login;
 mod operator;
 mod process;
 mod relay;
@@ -26,6 +27,7 @@ pub use crate::{
     control_plane::ControlPlane,
     keycloak::{Admin, Keycloak},
     kube::{Handle, Kube},
+    login::{Browser, Directory, Page, Proxy},
     operator::Operator,
     process::{Process, Scratch, free_port},
     relay::{Call, Fault, Relay},

@@ -1,12 +1,12 @@
-//! Every field of the realm and the client is set, changed and removed. The fields come from the CRDs, so one
+//! Every field of every kind is set, changed and removed. The fields come from the CRDs, so one
 //! that is added is tested, or fails here for want of samples.
 
 use super::{Sso, admin, snapshot};
 use crate::support::*;
 
 /// Fields that say which thing is meant or how it is handled, and have tests of their own.
-const NOT_SETTINGS: [&str; 9] =
-    ["mode", "adopt", "deletionPolicy", "output", "connectionRef", "realm", "realmRef", "clientId", "protocol"];
+const NOT_SETTINGS: &str = "mode adopt deletionPolicy output connectionRef realm realmRef clientId protocol tenants \
+    grantTo secretRotation authorizationSettings";
 
 /// Two values for a field, where the schema does not say enough to make them up.
 fn samples(path: &str) -> Option<[Value; 2]> {
@@ -24,6 +24,12 @@ fn samples(path: &str) -> Option<[Value; 2]> {
         }
         "smtpServer.from" | "smtpServer.replyTo" | "smtpServer.envelopeFrom" => {
             json!(["one@example.com", "two@example.com"])
+        }
+        _ if path.ends_with("Flow") && !path.contains("Lifespan")
+            || path.contains("FlowAlias")
+            || path.contains("Overrides.") =>
+        {
+            json!(["one", "two"])
         }
         "smtpServer.auth" => json!([true, false]),
         "attributes" => {
@@ -70,27 +76,32 @@ fn context(path: &str) -> Value {
     }
 }
 
-/// Each leaf of a schema, with two values for it.
-fn cases(prefix: &str, schema: &Value) -> Vec<(String, [Value; 2])> {
+/// Each leaf of a schema, with two values for it. The kind's `own` samples come first, and null leaves a field out.
+fn cases(prefix: &str, schema: &Value, own: &Value) -> Vec<(String, [Value; 2])> {
     let fields =
         schema["properties"].as_object().unwrap().iter().map(|(name, schema)| (format!("{prefix}{name}"), schema));
     let of_field = |(path, schema): (String, &Value)| {
         assert!(schema["description"].is_string() && schema.get("default").is_none(), "{path}");
-        let values = samples(&path).or_else(|| match (schema["type"].as_str().unwrap(), schema["enum"].as_array()) {
-            (_, Some(values)) => Some([values[values.len() - 1].clone(), values[0].clone()]),
-            ("boolean", _) => Some([json!(true), json!(false)]),
-            ("integer", _) => Some([json!(77), json!(88)]),
-            ("string", _) => Some([json!("one"), json!("twö & \"2\"")]),
-            ("array", _) if schema["items"]["type"] == "string" => Some([json!(["b", "a"]), json!(["c"])]),
-            _ => None,
+        let given = own.get(&path).map(|pair| [pair[0].clone(), pair[1].clone()]);
+        let values = given.or_else(|| samples(&path)).or_else(|| {
+            match (schema["type"].as_str().unwrap(), schema["enum"].as_array()) {
+                (_, Some(values)) => Some([values[values.len() - 1].clone(), values[0].clone()]),
+                ("boolean", _) => Some([json!(true), json!(false)]),
+                ("integer", _) => Some([json!(77), json!(88)]),
+                ("string", _) => Some([json!("one"), json!("twö & \"2\"")]),
+                ("array", _) if schema["items"]["type"] == "string" => Some([json!(["b", "a"]), json!(["c"])]),
+                _ => None,
+            }
         });
         match values {
             Some(values) => vec![(path, values)],
-            None if schema.get("properties").is_some() => cases(&format!("{path}."), schema),
+            None if schema.get("properties").is_some() => cases(&format!("{path}."), schema, own),
             None => panic!("{path} needs samples"),
         }
     };
-    fields.filter(|field| !NOT_SETTINGS.contains(&&*field.0)).flat_map(of_field).collect()
+    let is_left_out =
+        |path: &str| NOT_SETTINGS.split(' ').any(|it| it == path) || own.get(path).is_some_and(Value::is_null);
+    fields.filter(|field| !is_left_out(&field.0)).flat_map(of_field).collect()
 }
 
 fn differences(removed: &str, actual: &Value, fresh: &Value) -> Vec<String> {
@@ -101,12 +112,28 @@ fn differences(removed: &str, actual: &Value, fresh: &Value) -> Vec<String> {
         .collect()
 }
 
-/// Runs every case, and gives how many there were. `fresh` is the thing with nothing declared.
-fn exercise(sso: &Sso, resource: &Handle, snapshot: impl Fn() -> Value, fresh: &Value) -> usize {
+/// The cases of a kind, and the Secret and the flows that samples name.
+fn prepare(sso: &Sso, kind: &str, own: &Value) -> Vec<(String, [Value; 2])> {
     sso.kube.put_secret(&sso.ns, "given", &["one", "two", "three"].map(|key| (key, key))).unwrap();
-    let name = format!("{}s.keycloak.fairlead.dev", resource.kind.to_lowercase());
-    let definition = sso.get(&Handle::new("CustomResourceDefinition", "", &name));
-    let cases = cases("", &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
+    for alias in ["one", "two"] {
+        sso.provide("AuthenticationFlow", alias, json!({}));
+    }
+    let definition = sso.get(&Handle::new(
+        "CustomResourceDefinition",
+        "",
+        &format!("{}s.keycloak.fairlead.dev", kind.to_lowercase()),
+    ));
+    cases("", &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"], own)
+}
+
+/// Runs these cases, and gives how many there were. `fresh` is the thing with nothing declared.
+fn exercise(
+    sso: &Sso,
+    resource: &Handle,
+    cases: &[(String, [Value; 2])],
+    snapshot: impl Fn() -> Value,
+    fresh: &Value,
+) -> usize {
     let bare = sso.get(resource)["spec"].clone();
     let apply = |spec: Value| {
         let writes = sso.writes_during(|| drop(sso.ready(&sso.apply(resource, spec))));
@@ -114,7 +141,7 @@ fn exercise(sso: &Sso, resource: &Handle, snapshot: impl Fn() -> Value, fresh: &
         writes
     };
     assert_none(differences("nothing", &snapshot(), fresh));
-    for (path, values) in &cases {
+    for (path, values) in cases {
         let keys: Vec<&str> = path.split('.').collect();
         for value in values {
             let declared = keys.iter().rfold(value.clone(), |inner, key| json!({*key: inner}));
@@ -124,15 +151,26 @@ fn exercise(sso: &Sso, resource: &Handle, snapshot: impl Fn() -> Value, fresh: &
             match path.as_str() {
                 "secretRef" => assert_eq!(sso.stored(&resource.name)["secret"], value["key"]),
                 _ if path.ends_with("Ref") => {
-                    let sent = sso.relay.calls().into_iter().rfind(|call| call.method == "PUT").unwrap().body;
+                    let sent = sso
+                        .relay
+                        .calls()
+                        .into_iter()
+                        .rfind(|call| {
+                            call.method == "PUT" && !call.body.contains("accessTokenLifespan")
+                                || call.body.contains("smtpServer\":{\"")
+                        })
+                        .unwrap()
+                        .body;
                     assert!(
                         *actual == "**********" && !writes.is_empty() && sent.contains(&value["key"].to_string()),
                         "{path}"
                     );
                 }
-                "attributes" => assert_eq!(merged(&fresh["attributes"], value), *actual),
+                "attributes" | "config" => assert_eq!(snapshot::tidy(&merged(&fresh[path], value)), *actual),
+                "authenticationExecutions" => assert_eq!(*actual, value.to_string()),
                 _ => {
-                    let text = (keys.len() > 1 && !value.is_string()).then(|| json!(value.to_string()));
+                    let text =
+                        (keys.len() > 1 && !value.is_string() && !value.is_array()).then(|| json!(value.to_string()));
                     assert_eq!(*actual, snapshot::tidy(&json!({"it": text.as_ref().unwrap_or(value)}))["it"], "{path}");
                 }
             }
@@ -153,7 +191,9 @@ fn every_realm_field_can_be_set_changed_and_removed() {
     let sso = Sso::new();
     let by_hand = format!("{}-by-hand", sso.ns);
     admin().send("POST", "", &json!({"realm": by_hand, "enabled": true})).unwrap();
-    assert!(exercise(&sso, &sso.realm, || snapshot::realm(&sso.ns), &snapshot::realm(&by_hand)) > 120);
+    let mut cases = prepare(&sso, "KeycloakRealm", &realm_parts());
+    cases.retain(|(path, _)| realm_parts().get(path).is_none());
+    assert!(exercise(&sso, &sso.realm, &cases, || snapshot::realm(&sso.ns), &snapshot::realm(&by_hand)) > 120);
 }
 
 #[test]
@@ -162,19 +202,122 @@ fn every_client_field_can_be_set_changed_and_removed() {
     let safe = json!({"publicClient": false, "directAccessGrantsEnabled": false, "fullScopeAllowed": false});
     sso.by_hand("POST", "/clients", merged(&safe, &json!({"clientId": "by-hand", "protocol": "openid-connect"})));
     let client = sso.client("shop", json!({}));
-    assert!(exercise(&sso, &client, || snapshot::client(&sso, "shop"), &snapshot::client(&sso, "by-hand")) > 25);
+    let cases = prepare(&sso, "KeycloakClient", &Value::Null);
+    assert!(
+        exercise(&sso, &client, &cases, || snapshot::client(&sso, "shop"), &snapshot::client(&sso, "by-hand")) > 25
+    );
 }
 
 #[test]
 fn a_client_made_with_any_field_equals_one_that_was_edited_into_it() {
     let sso = Sso::new();
-    sso.kube.put_secret(&sso.ns, "given", &[("one", "one")]).unwrap();
-    let definition = sso.get(&Handle::new("CustomResourceDefinition", "", "keycloakclients.keycloak.fairlead.dev"));
-    let cases = cases("", &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
-    for (index, (path, [value, _])) in cases.into_iter().enumerate() {
-        let (spec, name) = (merged(&context(&path), &json!({&path: value})), format!("fresh-{index}"));
+    for (index, (path, [value, _])) in prepare(&sso, "KeycloakClient", &Value::Null).into_iter().enumerate() {
+        let declared = path.rsplit('.').fold(value, |inner, key| json!({key: inner}));
+        let (spec, name) = (merged(&context(&path), &declared), format!("fresh-{index}"));
         sso.client("edited", spec.clone());
         sso.assert_quiet(&sso.client(&name, spec));
         assert_eq!(snapshot::client(&sso, "edited"), snapshot::client(&sso, &name), "{path}");
     }
+}
+
+fn realm_parts() -> Value {
+    let attribute = |name: &str| json!({"name": name, "permissions": {"view": ["admin", "user"], "edit": ["admin"]}});
+    let profile = |more: &str| json!({"attributes": [attribute("username"), attribute("email"), attribute(more)]});
+    let profiles = |name: &str| json!([{"name": name, "executors": [{"executor": "pkce-enforcer", "configuration": {"auto-configure": true}}]}]);
+    let policies = |name: &str| {
+        let conditions = json!([{"condition": "client-roles", "configuration": {"roles": [name]}}]);
+        json!([{"name": "strict", "enabled": true, "conditions": conditions, "profiles": ["fapi-1-baseline"]}])
+    };
+    json!({
+        "defaultRoles": samples("scopeMappings"),
+        "defaultGroups": [["/a", "/b"], ["/b"]],
+        "defaultDefaultClientScopes": [["basic", "phone", "email"], ["basic"]],
+        "defaultOptionalClientScopes": [["email", "phone"], []],
+        "requiredActions": [
+            [{"alias": "TERMS_AND_CONDITIONS", "enabled": true}, {"alias": "CONFIGURE_TOTP", "enabled": true, "defaultAction": true}],
+            [{"alias": "UPDATE_PASSWORD", "enabled": true, "defaultAction": true, "config": {"max_auth_age": "60"}}],
+        ],
+        "userProfile": [profile("team"), profile("desk")],
+        "clientProfiles.profiles": [profiles("a"), profiles("b")],
+        "clientPolicies.policies": [policies("a"), policies("b")],
+        "localizationTexts": [{"en": {"a.b": "One", "c/d": "Two"}, "de": {"a.b": "Eins"}}, {"en": {"a.b": "Ünö"}}],
+    })
+}
+
+#[test]
+fn every_part_of_a_realm_can_be_set_changed_and_removed() {
+    let sso = Sso::new();
+    for group in ["a", "b"] {
+        sso.provide("Group", group, json!({}));
+    }
+    let mut cases = prepare(&sso, "KeycloakRealm", &realm_parts());
+    cases.retain(|(path, _)| realm_parts().get(path).is_some());
+    assert_eq!(exercise(&sso, &sso.realm, &cases, || snapshot::realm_parts(&sso), &snapshot::realm_parts(&sso)), 9);
+}
+
+/// Exercises a kind whose least spec is `bare`.
+fn exercise_kind(sso: &Sso, kind: &str, bare: Value, own: Value) {
+    let cases = prepare(sso, &format!("Keycloak{kind}"), &own);
+    let (resource, snapshot) = (sso.provide(kind, "subject", bare), || snapshot::thing(sso, kind, "subject"));
+    assert!(exercise(sso, &resource, &cases, snapshot, &snapshot()) > 1);
+}
+
+#[test]
+fn every_field_of_scopes_roles_groups_users_and_organizations_can_be_set_changed_and_removed() {
+    let sso = Sso::new();
+    let profile = json!({"attributes": (["username", "email", "firstName", "lastName"].map(|name| json!({"name": name, "permissions": {"edit": ["admin"]}}))), "unmanagedAttributePolicy": "ADMIN_EDIT"});
+    sso.ready(&sso.apply_realm(json!({"organizationsEnabled": true, "userProfile": profile})));
+    for name in ["aaa", "bbb"] {
+        sso.provide("Group", name, json!({}));
+        sso.provide("User", name, json!({}));
+        sso.provide("IdentityProvider", name, super::kinds::oidc());
+    }
+    let (roles, lists) = (samples("scopeMappings"), json!([{"a.b": ["1", "2"], "c": ["3"]}, {"a.b": ["4"]}]));
+    exercise_kind(&sso, "ClientScope", json!({}), json!({"name": null}));
+    exercise_kind(&sso, "Role", json!({}), json!({"name": null, "attributes": lists, "composites": roles}));
+    exercise_kind(&sso, "Group", json!({}), json!({"path": null, "attributes": lists, "roles": roles}));
+    let user = json!({
+        "username": null, "passwordRef": null, "generatePassword": null, "temporaryPassword": null,
+        "attributes": lists, "roles": roles, "groups": [["/aaa", "/bbb"], ["/bbb"]], "email": ["one@example.com", "two@example.com"],
+        "requiredActions": [["CONFIGURE_TOTP", "UPDATE_PASSWORD"], ["VERIFY_EMAIL"]], "enabled": [false, true],
+        "firstName": ["Ada", "Zoë"], "lastName": ["King", "Brontë"],
+    });
+    exercise_kind(&sso, "User", json!({}), user);
+    let organization = json!({
+        "name": null, "alias": null, "attributes": lists, "members": [["aaa", "bbb"], ["bbb"]], "identityProviders": [["aaa"], ["bbb"]],
+        "domains": [[{"name": "a.example.com", "verified": true}, {"name": "b.example.com"}], [{"name": "a.example.com"}]],
+    });
+    exercise_kind(&sso, "Organization", json!({"domains": [{"name": "example.com"}]}), organization);
+}
+
+#[test]
+fn every_field_of_providers_flows_and_components_can_be_set_changed_and_removed() {
+    let sso = Sso::new();
+    let mapper = |name: &str, claim: &str| json!({"name": name, "identityProviderMapper": "oidc-user-attribute-idp-mapper", "config": {"claim": claim, "syncMode": "FORCE"}});
+    let provider = json!({
+        "alias": null, "providerId": null, "config": [{"defaultScope": "openid email", "prompt": "login"}, {"prompt": "consent"}],
+        "mappers": [[mapper("a", "1"), mapper("b", "1")], [mapper("b", "2"), mapper("c", "1")]],
+    });
+    exercise_kind(&sso, "IdentityProvider", super::kinds::oidc(), provider);
+
+    let steps = [super::flows::with_otp("operator"), super::flows::password_only()];
+    exercise_kind(
+        &sso,
+        "AuthenticationFlow",
+        json!({}),
+        json!({"alias": null, "providerId": null, "authenticationExecutions": steps}),
+    );
+
+    let mapper = |name: &str, config: Value| {
+        let config = merged(&json!({"user.model.attribute": [name], "ldap.attribute": ["title"]}), &config);
+        json!({"name": name, "providerId": "user-attribute-ldap-mapper", "config": config})
+    };
+    // The other references go the same way as bindCredentialRef, and need other providers.
+    let component = json!({
+        "name": null, "providerId": null, "providerType": null,
+        "privateKeyRef": null, "keystorePasswordRef": null, "keyPasswordRef": null,
+        "config": [{"priority": ["3"], "searchScope": ["2"]}, {"priority": ["4"]}],
+        "mappers": [[mapper("our-a", json!({"read.only": ["true"]})), mapper("our-b", json!({}))], [mapper("our-a", json!({}))]],
+    });
+    exercise_kind(&sso, "Component", super::kinds::ldap(), component);
 }

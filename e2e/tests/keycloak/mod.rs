@@ -6,12 +6,19 @@ mod connections;
 mod crashes;
 mod deletion;
 mod drift;
+mod events;
 mod fields;
+mod flows;
+mod guards;
 mod isolation;
+mod kinds;
+mod logins;
 mod outputs;
 mod ownership;
 mod realms;
+mod rotation;
 mod snapshot;
+mod tenants;
 
 use std::{ops::Deref, sync::LazyLock};
 
@@ -23,6 +30,11 @@ static SERVER: LazyLock<Keycloak> = LazyLock::new(|| Keycloak::start().unwrap())
 
 pub fn admin() -> &'static Admin {
     &SERVER.admin
+}
+
+pub fn claims(token: &str) -> Value {
+    use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap()).unwrap()).unwrap()
 }
 
 /// A scene with the connection `default`, on which the test's namespace is an administrator.
@@ -88,18 +100,34 @@ impl Sso {
 
     #[track_caller]
     pub fn apply_client(&self, name: &str, spec: Value) -> Handle {
-        self.apply(
-            &Handle::new("KeycloakClient", &self.ns, name),
-            merged(&json!({"realmRef": {"name": "corp"}}), &spec),
-        )
+        self.declare("Client", name, spec)
+    }
+
+    /// Applies a resource in the test's realm. The kind is without its `Keycloak`.
+    #[track_caller]
+    pub fn declare(&self, kind: &str, name: &str, spec: Value) -> Handle {
+        let resource = Handle::new(&format!("Keycloak{kind}"), &self.ns, name);
+        self.apply(&resource, merged(&json!({"realmRef": {"name": "corp"}}), &spec))
+    }
+
+    /// The same, and waits until it is Ready.
+    #[track_caller]
+    pub fn provide(&self, kind: &str, name: &str, spec: Value) -> Handle {
+        let resource = self.declare(kind, name, spec);
+        self.ready(&resource);
+        resource
+    }
+
+    /// Reads below the test's realm, behind the operator's back.
+    #[track_caller]
+    pub fn read(&self, path: &str) -> Value {
+        self.by_hand("GET", path, Value::Null)
     }
 
     /// Applies a client, and waits until it is Ready.
     #[track_caller]
     pub fn client(&self, name: &str, spec: Value) -> Handle {
-        let client = self.apply_client(name, spec);
-        self.ready(&client);
-        client
+        self.provide("Client", name, spec)
     }
 
     /// Calls the Admin API below the test's realm, behind the operator's back.
@@ -130,10 +158,18 @@ impl Sso {
 
     /// The claims of the token that an application gets with nothing but this Secret.
     pub fn log_in(&self, secret: &str) -> anyhow::Result<Value> {
-        use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
         let data = self.secret(secret);
-        let token = admin().log_in(&data["tokenEndpoint"], &data["clientId"], &data["clientSecret"])?;
-        Ok(serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap())?)?)
+        Ok(claims(&admin().log_in(&data["tokenEndpoint"], &data["clientId"], &data["clientSecret"])?))
+    }
+
+    /// The claims of the token that a user gets for a password.
+    pub fn log_in_as(&self, username: &str, password: &str) -> anyhow::Result<Value> {
+        let endpoint = format!("{}/realms/{}/protocol/openid-connect/token", admin().url, self.ns);
+        let form =
+            [("grant_type", "password"), ("client_id", "admin-cli"), ("username", username), ("password", password)];
+        let reply: Value = reqwest::blocking::Client::new().post(endpoint).form(&form).send()?.json()?;
+        ensure!(reply["access_token"].is_string(), "{reply}");
+        Ok(claims(reply["access_token"].as_str().unwrap()))
     }
 
     /// The writes to Keycloak that are made while `work` runs.

@@ -41,6 +41,8 @@ pub fn survive(
     change();
     eventually(|| {
         if relays.iter().any(|relay| relay.hung() > 0) {
+            // `done` also gets to see the state in which the change was stopped.
+            done();
             crash();
             crashed = true;
         }

@@ -186,7 +186,9 @@ impl Scene {
     #[track_caller]
     pub fn secret(&self, name: &str) -> BTreeMap<String, String> {
         let data = eventually(|| self.kube.secret(&self.ns, name));
-        data.get("clientSecret").inspect(|secret| self.guard(secret));
+        for secret in ["clientSecret", "password"].iter().filter_map(|key| data.get(*key)) {
+            self.guard(secret);
+        }
         data
     }
 

@@ -7,7 +7,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{Lookup, Namespaces, Object, ObjectType, Result, Strings, spec::Interval};
+use crate::{Lookup, Namespaces, Object, ObjectType, Place, Result, Strings, spec::Interval};
 
 /// An open connection, as the runtime holds it for the kinds that know its type.
 pub type Api = Arc<dyn Any + Send + Sync>;
@@ -32,6 +32,28 @@ pub trait Connector: Send + Sync + 'static {
 
     /// Makes the cheapest call that shows the endpoint to be usable, and gives the connection's outputs.
     async fn probe(&self, api: &Self::Api) -> Result<Strings>;
+
+    /// How often [`Self::changes`] is asked, if the provider has a feed of changes at all.
+    const FEED_INTERVAL: Option<Duration> = None;
+
+    /// What others have changed since the last call, below places that are still `in_use`.
+    async fn changes(&self, _api: &Self::Api, _in_use: &InUse<'_>) -> Vec<Hint> {
+        Vec::new()
+    }
+}
+
+/// Tells whether any resource has a thing at or below a place.
+pub type InUse<'a> = dyn Fn(&Place) -> bool + Send + Sync + 'a;
+
+/// Word that things may have changed. It only brings a drift check forward.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hint {
+    /// The kind of their resources.
+    pub kind: &'static str,
+    /// They are at or below this place.
+    pub within: Place,
+    /// Whether a survey would show the change.
+    pub is_listed: bool,
 }
 
 /// What every connection can say.

@@ -76,6 +76,11 @@ pub trait Kind: Send + Sync + 'static {
     /// The outputs that templates can count on, so that those are checked before any write.
     fn offers(&self, desired: &Self::Desired) -> Offers;
 
+    /// Whether the Secret is generated even if the spec has no `output`.
+    fn has_secret(&self, _desired: &Self::Desired) -> bool {
+        Self::INFO.secret_by_default
+    }
+
     /// What to publish.
     fn outputs(&self, desired: &Self::Desired, observed: &Self::Observed, lookup: &dyn Lookup) -> Result<Outputs>;
 
@@ -118,7 +123,7 @@ pub struct KindInfo {
     pub if_vanished: IfVanished,
     /// Ends the default name of the generated Secret.
     pub secret_suffix: &'static str,
-    /// Whether the Secret is generated even if the spec has no `output`.
+    /// What [`Kind::has_secret`] says by default.
     pub secret_by_default: bool,
     /// The types of the objects in its [`Outputs`].
     pub owns: &'static [ObjectType],
@@ -145,6 +150,15 @@ pub struct Site {
     pub named: bool,
     /// Whether the grant allows the namespace to adopt or observe what it did not create.
     pub may_adopt: bool,
+    /// Held from before the thing is observed, for a check that concurrent passes must not all pass.
+    pub exclusion: Option<String>,
+}
+
+impl Site {
+    /// A place that names the thing, for a namespace that may do anything there.
+    pub fn named(place: Place) -> Self {
+        Self { place, named: true, may_adopt: true, exclusion: None }
+    }
 }
 
 /// What [`Kind::resolve`] has to go on.
@@ -172,6 +186,8 @@ pub struct Query<'a, Desired> {
     pub desired: Option<&'a Desired>,
     /// The time.
     pub now: Timestamp,
+    /// For checks that need both the thing and other resources.
+    pub lookup: &'a dyn Lookup,
 }
 
 /// What [`Kind::plan`] knows besides the desired and the observed state.

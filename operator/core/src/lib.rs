@@ -29,7 +29,7 @@ mod secret;
 pub mod spec;
 mod world;
 
-pub use connection::{Api, ConnectionSettings, Connector, Limits, Pace};
+pub use connection::{Api, ConnectionSettings, Connector, Hint, InUse, Limits, Pace};
 pub use error::{Class, Error, Result};
 pub use grant::Namespaces;
 pub use key::{Key, ObjectType};

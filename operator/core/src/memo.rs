@@ -63,9 +63,17 @@ impl Place {
         other.0.starts_with(&self.0)
     }
 
-    /// The first level at which two paths part: its label, our value and theirs.
-    pub(crate) fn fork<'a>(&'a self, other: &'a Self) -> Option<(&'a str, &'a str, &'a str)> {
-        self.levels().zip(other.levels()).find(|(ours, theirs)| ours != theirs).map(|(a, b)| (a.0, a.1, b.1))
+    /// The first level at which two paths part: its label, our value and theirs. If `other` is `whole`, it also parts
+    /// from a path that is longer or shorter.
+    pub(crate) fn fork<'a>(&'a self, other: &'a Self, whole: bool) -> Option<(&'a str, &'a str, &'a str)> {
+        let by_value = self.levels().zip(other.levels()).find(|(ours, theirs)| ours != theirs);
+        let by_depth = || self.levels().last().zip(other.levels().last()).filter(|_| whole && self != other);
+        by_value.or_else(by_depth).map(|(ours, theirs)| (theirs.0, ours.1, theirs.1))
+    }
+
+    /// The values at all levels with this label, from the top down.
+    pub fn all<'a>(&'a self, label: &'a str) -> impl Iterator<Item = &'a str> {
+        self.levels().filter(move |level| level.0 == label).map(|level| level.1)
     }
 
     fn levels(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -129,8 +137,9 @@ mod tests {
     }
 
     #[test]
-    fn a_place_does_not_fork_from_one_that_only_goes_deeper() {
-        assert_eq!(realm("a").fork(&realm("a").then("id", "1")), None);
-        assert_eq!(realm("a").fork(&realm("b")), Some(("realm", "a", "b")));
+    fn a_place_does_not_fork_from_one_that_only_goes_deeper_unless_that_is_whole() {
+        assert_eq!(realm("a").fork(&realm("a").then("id", "1"), false), None);
+        assert_eq!(realm("a").fork(&realm("a").then("id", "1"), true), Some(("id", "a", "1")));
+        assert_eq!(realm("a").fork(&realm("b"), false), Some(("realm", "a", "b")));
     }
 }

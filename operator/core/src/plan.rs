@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Error;
+use crate::{Error, Notice};
 
 /// How much of a value a plan shows.
 const LONGEST_VALUE: usize = 512;
@@ -51,6 +51,8 @@ pub enum Wait {
         /// When to look again.
         after: Duration,
     },
+    /// Only for a deletion: the thing cannot go before its parent, and is retained for this reason.
+    ForParent(&'static str),
 }
 
 /// One write to a provider.
@@ -60,7 +62,9 @@ pub struct Step<Op> {
     /// What the kind is handed to carry out. It may hold secrets, and is never shown.
     pub op: Op,
     /// Steps on one connection that name the same exclusion run one at a time.
-    pub exclusion: Option<&'static str>,
+    pub exclusion: Option<String>,
+    /// The Event to leave, for a step that is routine and no repair of drift.
+    pub notice: Option<Notice>,
     /// Saved in the memo before the step acts, and taken back if it certainly did nothing.
     pub notes: Option<Value>,
 }
@@ -72,6 +76,7 @@ impl<Op> Step<Op> {
             summary: Summary { action, target: target.into(), changes, not_before: None },
             op,
             exclusion: None,
+            notice: None,
             notes: None,
         }
     }

@@ -64,6 +64,8 @@ pub enum Next {
     Sweep,
     /// After this long.
     After(Duration),
+    /// After a wait that starts short and grows to this. What is applied together mostly arrives soon.
+    Soon(Duration),
     /// After a wait that grows with each failure.
     Backoff,
     /// The same, and its connection is probed.
@@ -152,6 +154,9 @@ impl From<Error> for Report {
             Class::Refused(Reason::InvalidSpec) | Class::Rejected => (Reason::InvalidSpec, Next::Sweep),
             // These can end through a change outside Kubernetes, which nothing tells us of.
             Class::Refused(reason) => (reason, Next::Drift),
+            Class::Waiting(reason @ (Reason::WaitingForReference | Reason::Forbidden), Some(most)) => {
+                (reason, Next::Soon(most))
+            }
             Class::Waiting(reason, after) => (reason, after.map_or(Next::Rest, Next::After)),
             Class::Failed => (Reason::ProviderError, Next::Backoff),
             Class::Unavailable => (Reason::ProviderUnavailable, Next::Suspect),

@@ -30,11 +30,8 @@ pub(crate) struct GeneratedSecret {
 }
 
 impl GeneratedSecret {
-    /// The Secret that a resource asks for, if any. Its templates may use the outputs in `offers`.
-    pub fn new(resource: &Key, info: &KindInfo, output: Option<Output>, offers: &Offers) -> Result<Option<Self>> {
-        let Some(output) = output.or_else(|| info.secret_by_default.then(Output::default)) else {
-            return Ok(None);
-        };
+    /// The Secret that a resource asks for. Its templates may use the outputs in `offers`.
+    pub fn new(resource: &Key, info: &KindInfo, output: Output, offers: &Offers) -> Result<Self> {
         let default = || format!("{}-{}", resource.name(), info.secret_suffix);
         let name = output.secret_name.clone().map_or_else(default, |name| name.0);
         if name.len() > 253 {
@@ -62,7 +59,7 @@ impl GeneratedSecret {
             Ok((key.clone(), template))
         };
         let templates = output.template.iter().map(parse).collect::<Result<_>>()?;
-        Ok(Some(Self { key: Key::new(ObjectType::SECRET.kind, resource.namespace(), &name), output, templates }))
+        Ok(Self { key: Key::new(ObjectType::SECRET.kind, resource.namespace(), &name), output, templates })
     }
 
     /// The writes that bring the Secret up to date and roll its workloads. If `replaces` is given, pods may

@@ -20,6 +20,9 @@ pub trait Lookup: Send + Sync {
     /// The resources of one kind and namespace. This alone is not recorded, and wakes nobody.
     fn siblings(&self, kind: &str, namespace: &str) -> Vec<Arc<Object>>;
 
+    /// The resources whose memo puts their thing at this very place. Anybody can write such a memo.
+    fn occupants(&self, place: &Place) -> Vec<Arc<Object>>;
+
     /// The parent that `field` of `child` leads to. One that is being deleted takes no new children.
     fn follow(&self, child: &Object, field: &str, key: &Key) -> Result<Arc<Object>> {
         let state = match self.get(key) {

@@ -29,7 +29,7 @@ use std::{
 
 use fairlead_core::{
     Key, ObjectType,
-    pass::{Managed, Registry},
+    pass::{Connection, Managed, Registry},
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -152,6 +152,10 @@ impl Operator {
         let result = change(&mut self.state.lock());
         self.changed.notify_one();
         result
+    }
+
+    fn connection(&self, kind: &str) -> Option<&dyn Connection> {
+        self.registry.connections.iter().map(AsRef::as_ref).find(|it| it.object_type().kind == kind)
     }
 
     fn managed(&self, kind: &str) -> Option<&dyn Managed> {

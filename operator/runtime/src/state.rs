@@ -6,17 +6,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fairlead_core::{Api, ConnectionSettings, Error, Key, Next, Object, ObjectType, Place, pass::Registry};
+use fairlead_core::{Api, ConnectionSettings, Error, Hint, Key, Next, Object, ObjectType, Place, pass::Registry};
 
 use crate::{
     readers::{Readers, Reads},
-    scheduler::{Health, LaneId, Outcome, Scheduler, Urgency, Work},
+    scheduler::{Health, LaneId, MOST_DOUBLINGS, Outcome, Scheduler, Urgency, Work},
     store::{Role, Store, hash},
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 /// Long enough for a watch to catch up.
 const FIRST_REPEAT: Duration = Duration::from_millis(20);
+const FIRST_POLL: Duration = Duration::from_millis(250);
 /// A provider cannot ask for a longer pause than this.
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 
@@ -26,13 +27,15 @@ pub enum Job {
     Pass(Key),
     /// A listing of one kind's things below a place.
     Survey(String, Place),
+    /// A read of the changes that a connection tells of.
+    Feed(Key),
 }
 
 impl Work for Job {
     fn namespace(&self) -> &str {
         match self {
             Self::Pass(key) => key.namespace(),
-            Self::Survey(..) => "",
+            Self::Survey(..) | Self::Feed(_) => "",
         }
     }
 }
@@ -136,6 +139,7 @@ impl State {
             self.resting.remove(key);
             self.readers.set(key, Reads::new());
             if self.links.remove(key).is_some() {
+                self.scheduler.forget(&Job::Feed(key.clone()));
                 // Its resources must run, to say that it is gone.
                 self.scheduler.lane(&LaneId::Of(key.clone())).health = Health::Up;
             }
@@ -154,6 +158,18 @@ impl State {
         match job {
             Job::Pass(key) if self.store.get(key).is_some_and(|stored| stored.object.deleting) => Urgency::Edit,
             _ => urgency,
+        }
+    }
+
+    /// Brings forward the drift checks that a hint is about.
+    pub fn heed(&mut self, hint: &Hint) {
+        let within = self.store.within(&hint.within).map(|(_, key)| key);
+        let keys: Vec<Key> = within.filter(|key| key.kind() == hint.kind).cloned().collect();
+        for key in keys {
+            match self.survey_of(&key).filter(|_| hint.is_listed && self.resting.contains(&key)) {
+                Some(survey) => self.scheduler.wake(&survey, Urgency::Retry),
+                None => self.wake(&key, Urgency::Retry),
+            }
         }
     }
 
@@ -198,9 +214,15 @@ impl State {
             }
             Next::Drift => Outcome::After(until_drift, Urgency::Drift),
             Next::Sweep => Outcome::After(self.until_sweep(job, lane, now), Urgency::Drift),
-            Next::After(wait) if *lane == LaneId::Probes => Outcome::After(wait, Urgency::Retry),
+            Next::After(wait) if *lane == LaneId::Probes || matches!(job, Job::Feed(_)) => {
+                Outcome::After(wait, Urgency::Retry)
+            }
             // A resource that waits for hours still has its drift put back meanwhile.
             Next::After(wait) => Outcome::After(wait.min(until_drift), Urgency::Retry),
+            Next::Soon(most) => {
+                let doublings = self.scheduler.failures(job).min(MOST_DOUBLINGS);
+                Outcome::Backoff(FIRST_POLL.min(most.min(drift_interval) / (1 << doublings)), Urgency::Retry)
+            }
             Next::Backoff => Outcome::Backoff(FIRST_BACKOFF, Urgency::Retry),
             Next::Again => Outcome::Backoff(FIRST_REPEAT, Urgency::Retry),
             Next::Suspect => {
@@ -242,6 +264,8 @@ impl State {
             self.scheduler.enrol(&Job::Pass(key.clone()), || connection().map_or(LaneId::Unplaced, LaneId::Of));
         } else if new_spec {
             self.scheduler.enrol(&Job::Pass(key.clone()), || LaneId::Probes);
+            self.scheduler.enrol(&Job::Feed(key.clone()), || LaneId::Of(key.clone()));
+            self.scheduler.wake(&Job::Feed(key.clone()), Urgency::Retry);
             let link = self.links.entry(key.clone()).or_default();
             link.settings = resource.spec().unwrap_or_default();
             let lane = self.scheduler.lane(&LaneId::Of(key.clone()));

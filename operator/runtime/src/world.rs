@@ -79,6 +79,11 @@ impl Lookup for JobWorld<'_> {
         self.operator.state.lock().store.siblings(kind, namespace).cloned().collect()
     }
 
+    fn occupants(&self, place: &Place) -> Vec<Arc<Object>> {
+        let store = &self.operator.state.lock().store;
+        store.within(place).take_while(|entry| entry.0 == *place).filter_map(|(_, key)| self.read(store, key)).collect()
+    }
+
     async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>> {
         {
             let store = &self.operator.state.lock().store;

@@ -1,8 +1,10 @@
 //! KeycloakConnection: where a server is, and how to log in to it.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use fairlead_core::{
-    ConnectionSettings, Connector, Error, Lookup, Object, ObjectType, Pace, Result, Strings,
+    ConnectionSettings, Connector, Error, Hint, InUse, Lookup, Object, ObjectType, Pace, Result, Strings,
     spec::{GlobalSecretRef, SecretName},
 };
 use reqwest::{Certificate, Identity, redirect::Policy};
@@ -13,9 +15,12 @@ use url::Url;
 
 use crate::{
     GROUP,
-    api::{Admin, Credentials},
+    api::{Admin, Credentials, Proof},
+    feed,
     kinds::{Identifier, RealmName},
 };
+
+const TOKEN_FILE: &str = "/var/run/secrets/fairlead/keycloak/token";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -37,8 +42,8 @@ pub struct Spec {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.clientCredentials) != has(self.password)",
-    "message": "set exactly one of clientCredentials and password",
+    "rule": "[has(self.clientCredentials), has(self.password), has(self.serviceAccountToken)].exists_one(it, it)",
+    "message": "set exactly one of clientCredentials, password and serviceAccountToken",
 }]))]
 struct Auth {
     /// The realm that the account is in. The default is master; an account elsewhere reaches its own realm only.
@@ -47,6 +52,18 @@ struct Auth {
     client_credentials: Option<ClientCredentials>,
     /// Log in as a user.
     password: Option<Password>,
+    /// Log in as a client's service account, with the operator's own Kubernetes token and no stored secret.
+    service_account_token: Option<ServiceAccountToken>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ServiceAccountToken {
+    /// The id of the client, whose authenticator is federated-jwt.
+    client_id: Identifier,
+    /// The file of a projected token whose only audience is the realm's issuer. The default is
+    /// /var/run/secrets/fairlead/keycloak/token.
+    path: Option<Identifier>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -91,6 +108,12 @@ impl Connector for Keycloak {
     async fn probe(&self, api: &Admin) -> Result<Strings> {
         api.probe().await.map(|()| Strings::new())
     }
+
+    const FEED_INTERVAL: Option<Duration> = Some(Duration::from_millis(1500));
+
+    async fn changes(&self, api: &Admin, in_use: &InUse<'_>) -> Vec<Hint> {
+        feed::hints(api, in_use).await
+    }
 }
 
 /// Refuses a namespace that may not declare realms on a connection.
@@ -105,19 +128,22 @@ pub fn require_admin(connection: &Object, namespace: &str, lookup: &dyn Lookup) 
 }
 
 async fn credentials(auth: &Auth, lookup: &dyn Lookup) -> Result<Credentials> {
-    match (&auth.client_credentials, &auth.password) {
-        (Some(client), None) => {
-            let field = "spec.auth.clientCredentials.clientSecretRef";
-            let secret = client.client_secret_ref.read(field, lookup).await?.text;
-            Ok(Credentials { client_id: client.client_id.0.clone(), username: None, secret })
+    let (client_id, proof) = match (&auth.client_credentials, &auth.password, &auth.service_account_token) {
+        (Some(client), None, None) => {
+            let secret = client.client_secret_ref.read("spec.auth.clientCredentials.clientSecretRef", lookup).await?;
+            (&*client.client_id, Proof::ClientSecret(secret.text))
         }
-        (None, Some(user)) => Ok(Credentials {
-            client_id: user.client_id.as_deref().unwrap_or("admin-cli").into(),
-            username: Some(user.username.0.clone()),
-            secret: user.password_ref.read("spec.auth.password.passwordRef", lookup).await?.text,
-        }),
-        _ => Err(Error::invalid("spec.auth needs exactly one of clientCredentials and password. Set one.")),
-    }
+        (None, Some(user), None) => {
+            let password = user.password_ref.read("spec.auth.password.passwordRef", lookup).await?.text;
+            let proof = Proof::Password { username: user.username.0.clone(), password };
+            (user.client_id.as_deref().unwrap_or("admin-cli"), proof)
+        }
+        (None, None, Some(token)) => {
+            (&*token.client_id, Proof::TokenFile(token.path.as_deref().unwrap_or(TOKEN_FILE).into()))
+        }
+        _ => return Err(Error::invalid("spec.auth needs exactly one way to log in. Set one.")),
+    };
+    Ok(Credentials { client_id: client_id.into(), proof })
 }
 
 async fn http_client(spec: &Spec, lookup: &dyn Lookup) -> Result<reqwest::Client> {

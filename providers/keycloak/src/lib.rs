@@ -1,21 +1,41 @@
-//! Keycloak connections, realms and clients as Fairlead kinds.
+//! Keycloak's realms and all that is in them, as Fairlead kinds.
 //!
 //! `api` is the one Admin API client. `engine` is the one implementation of the provider contract: read the
-//! object, overlay what is declared, put it back, then mend its links. Each module in `kinds` gives the engine
-//! a spec and a table of how Keycloak treats that object.
+//! object, overlay what is declared, put it back, then mend its links, which `sets` list and change. Each module in
+//! `kinds` gives the engine a spec and a table of how Keycloak treats that object. `tenancy` guards what other
+//! namespaces declare, and `feed` tells from admin events what to look at.
 
 mod api;
 mod connection;
 mod engine;
+mod feed;
 mod kinds;
+mod sets;
+mod tenancy;
 
 use fairlead_core::pass::Registry;
+
+use crate::engine::Engine;
 
 const GROUP: &str = "keycloak.fairlead.dev";
 
 /// Adds the Keycloak kinds to a registry.
 pub fn register(registry: &mut Registry) {
     registry.connector(connection::Keycloak);
-    registry.kind(engine::Engine(kinds::realm::Realm));
-    registry.kind(engine::Engine(kinds::client::Client));
+    registry.kind(Engine(kinds::Realm));
+    registry.kind(Engine(kinds::Client));
+    registry.kind(Engine(kinds::ClientScope));
+    registry.kind(Engine(kinds::Role));
+    registry.kind(Engine(kinds::Group));
+    registry.kind(Engine(kinds::User));
+    registry.kind(Engine(kinds::Organization));
+    registry.kind(Engine(kinds::IdentityProvider));
+    registry.kind(Engine(kinds::Flow));
+    registry.kind(Engine(kinds::Component));
+}
+
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -1,4 +1,5 @@
 //! How long one edit takes: alone, beside a connection that hangs, and beside file systems that are being created.
+//! And how long one that is made in Keycloak lasts.
 
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,9 @@ pub fn run(stage: &Stage) -> Result<()> {
     time_edits(Duration::ZERO)?;
     let alone = time_edits(Duration::from_millis(200))?;
 
+    kube.await_condition(&apply("KeycloakRealm", "near", json!({"adminEventsEnabled": true}))?, "Ready")?;
+    let repairs = (0..11).map(|index| time_repair(stage, Duration::from_millis(170) * index)).collect::<Result<_>>()?;
+
     relay.intercept(|_| Some(Fault::Hang));
     for index in 0..50 {
         apply("KeycloakClient", &format!("far-{index}"), json!({"realmRef": {"name": "far"}}))?;
@@ -62,5 +66,17 @@ pub fn run(stage: &Stage) -> Result<()> {
     print_table(&format!("One edit of a client, until it is Ready; {EDITS} edits"), rows);
     println!("\nCalls to AWS in a minute meanwhile: {:.1}", calls * 60.0 / began.elapsed().as_secs_f64());
     println!("Peak memory: {:.1} MiB", operator.peak_memory()?);
+    print_table("A change in Keycloak, until it is put back; 11 changes", [("with admin events, s", repairs)]);
     Ok(())
+}
+
+/// The `pause` puts the change at some point between two reads of the events.
+fn time_repair(stage: &Stage, pause: Duration) -> Result<f64> {
+    std::thread::sleep(pause);
+    let (admin, began) = (&stage.keycloak.admin, Instant::now());
+    admin.edit_client("near", "edited", &json!({"enabled": false}))?;
+    within(PATIENCE, || {
+        ensure!(admin.client("near", "edited")?.is_some_and(|it| it["enabled"] == true), "the change was not put back");
+        Ok(began.elapsed().as_secs_f64())
+    })
 }

@@ -1,13 +1,14 @@
 //! The pass over a connection: hold it while it is used, open it, and probe it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{await_dependents, finalizer_patch};
 use crate::{
-    Api, ConnectionSettings, Connector, Error, Lookup, Object, ObjectType, Pace, Place, Result, Strings, World, crd,
+    Api, ConnectionSettings, Connector, Error, Hint, InUse, Lookup, Object, ObjectType, Pace, Place, Result, Strings,
+    World, crd,
 };
 
 /// A [`Connector`] with its types hidden.
@@ -24,6 +25,12 @@ pub trait Connection: Send + Sync {
 
     /// See [`Connector::probe`].
     async fn probe(&self, api: &Api) -> Result<Strings>;
+
+    /// See [`Connector::FEED_INTERVAL`].
+    fn feed_interval(&self) -> Option<Duration>;
+
+    /// See [`Connector::changes`].
+    async fn changes(&self, api: &Api, in_use: &InUse<'_>) -> Vec<Hint>;
 }
 
 #[async_trait]
@@ -44,6 +51,17 @@ impl<C: Connector> Connection for C {
     async fn probe(&self, api: &Api) -> Result<Strings> {
         let api = api.downcast_ref().ok_or_else(|| Error::failed("The connection is of another kind."))?;
         Connector::probe(self, api).await
+    }
+
+    fn feed_interval(&self) -> Option<Duration> {
+        C::FEED_INTERVAL
+    }
+
+    async fn changes(&self, api: &Api, in_use: &InUse<'_>) -> Vec<Hint> {
+        match api.downcast_ref() {
+            Some(api) => Connector::changes(self, api, in_use).await,
+            None => Vec::new(),
+        }
     }
 }
 

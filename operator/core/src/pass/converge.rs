@@ -105,8 +105,8 @@ impl<K: Kind> Pass<'_, K> {
         let Some(pinned) = self.memo.as_ref().map(|memo| memo.place.clone()) else {
             return Ok(wanted.clone());
         };
-        let Some((label, from, to)) = pinned.fork(wanted) else {
-            return Ok(if intent.site.named { wanted.clone() } else { pinned });
+        let Some((label, from, to)) = pinned.fork(wanted, intent.site.named) else {
+            return Ok(pinned);
         };
         let is_ours = |thing: K::Observed| intent.claimant().recognise(thing.mark().as_ref()).is_some();
         if self.observe(api, &pinned, &intent.mark, None).await?.map_or(self.had_irreplaceable_thing(), is_ours) {
@@ -132,6 +132,7 @@ impl<K: Kind> Pass<'_, K> {
         if intent.site.named && !intent.observe_only {
             self.world.claim(&place.to_string())?;
         }
+        intent.site.exclusion.iter().try_for_each(|exclusion| self.world.claim(exclusion))?;
         let (mut known, mut taken, mut last, mut rejected) = (None, Vec::new(), Vec::new(), false);
         for _ in 0..MOST_ROUNDS {
             let thing = match known.take() {
@@ -149,9 +150,11 @@ impl<K: Kind> Pass<'_, K> {
             if planned == last {
                 break;
             }
+            let repairs = assessment.plan.steps.iter().filter(|step| step.notice.is_none());
+            let repairs: Vec<Summary> = repairs.map(|step| step.summary.clone()).collect();
             match self.act(api, place, assessment.plan.steps).await {
                 Ok(thing) => {
-                    taken.extend(planned.clone());
+                    taken.extend(repairs);
                     (known, last) = (thing, planned);
                 }
                 // Servers report some races as bad requests, so a rejection is believed only the second time.
@@ -193,7 +196,7 @@ impl<K: Kind> Pass<'_, K> {
             }
             Some(Wait::Blocked(error)) => error.into(),
             Some(Wait::InBackground { message, after }) => Report::new(Reason::Synced, &message, Next::After(after)),
-            None => {
+            None | Some(Wait::ForParent(_)) => {
                 let surveyed = K::INFO.surveyed && !intent.observe_only;
                 let next =
                     if surveyed { Next::Survey { sweep: self.kind.needs_sweep(&intent.desired) } } else { Next::Drift };

@@ -106,6 +106,7 @@ impl<K: Kind> Pass<'_, K> {
             };
             match plan.wait {
                 Some(Wait::Blocked(error)) if plan.steps.is_empty() => return Err(error),
+                Some(Wait::ForParent(why)) => return Ok(Fate::Retained(why)),
                 _ => drop(self.act(&api, &place, plan.steps).await?),
             }
         }

@@ -193,15 +193,20 @@ impl<'a, K: Kind> Pass<'a, K> {
         mark: &Mark,
         desired: Option<&K::Desired>,
     ) -> Result<Option<K::Observed>> {
-        self.kind.observe(api, Query { place, mark, notes: self.notes(), desired, now: self.world.now() }).await
+        self.kind
+            .observe(
+                api,
+                Query { place, mark, notes: self.notes(), desired, now: self.world.now(), lookup: self.world },
+            )
+            .await
     }
 
     /// Takes the steps in order, each after its memo. Gives the thing if the last step knew it.
     async fn act(&mut self, api: &K::Api, place: &Place, steps: Vec<Step<K::Op>>) -> Result<Option<K::Observed>> {
         let mut known = None;
-        for Step { summary, op, exclusion, notes } in steps {
+        for Step { summary, op, exclusion, notice, notes } in steps {
             if let Some(exclusion) = exclusion {
-                self.world.claim(exclusion)?;
+                self.world.claim(&exclusion)?;
             }
             let earlier = self.memo_at(place);
             self.remember(Memo { notes: notes.unwrap_or_else(|| earlier.notes.clone()), ..earlier.clone() }).await?;
@@ -211,6 +216,7 @@ impl<'a, K: Kind> Pass<'a, K> {
             }
             known =
                 outcome.map_err(|error| if error.class == Class::Rejected { summary.blame(error) } else { error })?;
+            self.notices.extend(notice);
             let fields: Vec<&str> = summary.changes.iter().map(|change| &*change.field).collect();
             tracing::info!(action = ?summary.action, target = summary.target, ?fields, "step taken");
         }

@@ -8,7 +8,7 @@ use crate::{
     mark::Claimant,
     owned::Owner,
     secret::GeneratedSecret,
-    spec::{Common, Mode},
+    spec::{Common, Mode, Output},
 };
 
 /// What a resource asks for, checked and with its references followed.
@@ -45,8 +45,8 @@ impl<K: Kind> Pass<'_, K> {
         let desired = self.kind.resolve(spec, Inputs { resource, place: &site.place, held: &held, lookup }).await?;
 
         let mut secret = None;
-        if let Some(wanted) = GeneratedSecret::new(&resource.key, &K::INFO, common.output, &self.kind.offers(&desired))?
-        {
+        if let Some(output) = common.output.or_else(|| self.kind.has_secret(&desired).then(Output::default)) {
+            let wanted = GeneratedSecret::new(&resource.key, &K::INFO, output, &self.kind.offers(&desired))?;
             let existing = lookup.secret(&wanted.key).await?;
             if let Some(existing) = existing.as_ref().filter(|_| !observe_only) {
                 owner.check(existing).map_err(|error| error.advising("The field is spec.output.secretName."))?;

@@ -1,5 +1,6 @@
 //! Runs one job from start to end: the pass or survey itself, then its status and Events.
 
+mod feed;
 mod probe;
 mod status;
 mod survey;
@@ -37,6 +38,7 @@ pub async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
             let survey = contain(survey::run(&world, kind, parent));
             survey.instrument(tracing::error_span!("survey", kind, %parent)).await.unwrap_or(Next::Backoff)
         }
+        Job::Feed(connection) => contain(feed::run(&world, connection)).await.unwrap_or(Next::Backoff),
     };
     let ending = world.end(next);
     operator.update(|state| state.finish(&job, &lane, ending, Instant::now()));

@@ -46,10 +46,9 @@ pub async fn run(world: &JobWorld<'_>, resource: &Object) -> Report {
 }
 
 async fn probe(world: &JobWorld<'_>, resource: &Object) -> Result<Strings> {
-    let kinds = &world.operator.registry.connections;
-    let kind = kinds.iter().find(|kind| kind.object_type().kind == resource.key.kind());
+    let kind = world.operator.connection(resource.key.kind());
     let kind = kind.ok_or_else(|| Error::failed("No provider handles this kind."))?;
-    let api = open(world, kind.as_ref(), resource).await?;
+    let api = open(world, kind, resource).await?;
     tokio::time::timeout(PERIOD, kind.probe(&api)).await.unwrap_or_else(|_| {
         Err(Error::unavailable("The endpoint did not answer within 10 s. Check its address, and that it is running."))
     })

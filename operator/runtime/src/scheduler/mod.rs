@@ -20,6 +20,7 @@ pub use self::lane::Health;
 use self::lane::Lane;
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+pub const MOST_DOUBLINGS: u32 = 20;
 
 /// Something to run. Each runs once at a time.
 pub trait Work: Clone + Ord + Hash {
@@ -224,7 +225,7 @@ impl<J: Work> Scheduler<J> {
             (_, _, Outcome::Rest) => {}
             (_, _, Outcome::After(wait, urgency)) => self.set(job, State::Timed(now + wait, urgency)),
             (_, _, Outcome::Backoff(first, urgency)) => {
-                let wait = first.saturating_mul(1 << failures.min(20)).min(LONGEST_BACKOFF);
+                let wait = first.saturating_mul(1 << failures.min(MOST_DOUBLINGS)).min(LONGEST_BACKOFF);
                 let wait = self.shorten(wait);
                 self.set(job, State::Timed(now + wait, urgency));
             }

@@ -69,7 +69,7 @@ impl Kind for Role {
         let connection = connection::follow(resource, spec.connection_ref.as_ref(), lookup)?;
         limits(&connection, resource, lookup)?;
         let account = connection::place(&connection.key, &connection, &[ACCOUNT])?;
-        Ok(Site { place: account.then(NAME, &name(resource, spec).to_lowercase()), named: true, may_adopt: true })
+        Ok(Site::named(account.then(NAME, &name(resource, spec).to_lowercase())))
     }
 
     fn stated_name(&self, resource: &Object, spec: &Spec) -> Option<String> {

@@ -1,6 +1,7 @@
 //! The Admin API client.
 
 mod catalogue;
+mod events;
 mod reply;
 mod token;
 
@@ -14,9 +15,15 @@ use serde_json::Value;
 use url::Url;
 
 use self::{catalogue::Catalogue, reply::Reply, token::Login};
-pub use self::{catalogue::Choice, reply::root_cause, token::Credentials};
+pub use self::{
+    catalogue::Choice,
+    events::{Event, Feeds},
+    reply::root_cause,
+    token::{Credentials, Proof},
+};
 
 const READ_DEADLINE: Duration = Duration::from_secs(15);
+pub const PAGE_SIZE: usize = 200;
 /// Deleting a realm with many sessions takes long.
 const WRITE_DEADLINE: Duration = Duration::from_mins(1);
 
@@ -46,6 +53,11 @@ impl Path {
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
         self.query.push((name, value.into()));
         self
+    }
+
+    /// One page of this listing.
+    pub fn page(&self, first: usize) -> Self {
+        self.clone().with("first", first.to_string()).with("max", PAGE_SIZE.to_string())
     }
 
     fn under(&self, base: &Url) -> Result<Url> {
@@ -89,12 +101,18 @@ pub struct Admin {
     transport: Transport,
     login: Login,
     catalogue: Catalogue,
+    pub feeds: Feeds,
 }
 
 impl Admin {
     pub fn new(base: Url, http: reqwest::Client, pace: Pace, realm: &str, credentials: Credentials) -> Self {
         let login = Login::new(realm, credentials);
-        Self { transport: Transport { base, http, pace }, login, catalogue: Catalogue::default() }
+        Self {
+            transport: Transport { base, http, pace },
+            login,
+            catalogue: Catalogue::default(),
+            feeds: Feeds::default(),
+        }
     }
 
     /// Checks that the account can log in, and that the Admin API answers it.
@@ -120,6 +138,38 @@ impl Admin {
         if reply.says_absent() { Ok(None) } else { reply.json().map(Some) }
     }
 
+    /// Every page of a listing, as far as `keep` wants it. Gives nothing if what it is a listing of does not exist.
+    pub async fn all(&self, path: &Path, keep: impl Fn(&Value) -> bool) -> Result<Option<Vec<Value>>> {
+        let mut kept = Vec::new();
+        for first in (0..).step_by(PAGE_SIZE) {
+            let Some(page) = self.find::<Vec<Value>>(&path.page(first)).await? else { return Ok(None) };
+            let is_last = is_last_page(page.len());
+            kept.extend(page.into_iter().filter(&keep));
+            if is_last {
+                break;
+            }
+        }
+        Ok(Some(kept))
+    }
+
+    /// Whether this is the client that the connection logs in through.
+    pub fn is_own_client(&self, realm: &str, client_id: &str) -> bool {
+        self.login.realm() == realm && self.login.client_id().eq_ignore_ascii_case(client_id)
+    }
+
+    pub async fn put(&self, path: &Path, body: &Value) -> Result<()> {
+        self.write(Method::PUT, path, Some(body)).await.map(drop)
+    }
+
+    /// Gives the id of what was made, where Keycloak tells it.
+    pub async fn post(&self, path: &Path, body: &Value) -> Result<Option<String>> {
+        self.write(Method::POST, path, Some(body)).await
+    }
+
+    pub async fn delete(&self, path: &Path) -> Result<()> {
+        self.write(Method::DELETE, path, None).await.map(drop)
+    }
+
     /// Gives the last segment of the reply's Location, if it has one. Deleting what is gone succeeds.
     pub async fn write(&self, method: Method, path: &Path, body: Option<&Value>) -> Result<Option<String>> {
         let reply = self.call(method.clone(), path, body).await?;
@@ -129,7 +179,7 @@ impl Admin {
         if method == Method::POST && path.segments == ["admin", "realms"] {
             self.login.note_new_rights().await;
         }
-        reply.written()
+        reply.written().inspect(|made| self.feeds.note_write(path, made.as_deref()))
     }
 
     /// A realm's discovery document, unless the realm shows it over HTTPS only and this is not.
@@ -164,6 +214,11 @@ impl Admin {
         let outdated = self.login.discard_if_outdated(&token, reply.status).await;
         Ok((reply, outdated))
     }
+}
+
+/// A page can be short because Keycloak left out an object that it failed to load.
+pub fn is_last_page(length: usize) -> bool {
+    length <= PAGE_SIZE / 2
 }
 
 async fn within<T>(deadline: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {

@@ -40,7 +40,10 @@ impl Reply {
 
     /// The last segment of the Location of a successful write.
     pub fn written(&self) -> Result<Option<String>> {
-        if !matches!(self.status, StatusCode::CREATED | StatusCode::NO_CONTENT) {
+        let answers_in_json = self.status == StatusCode::OK && self.json::<Value>().is_ok();
+        if !answers_in_json
+            && !matches!(self.status, StatusCode::CREATED | StatusCode::ACCEPTED | StatusCode::NO_CONTENT)
+        {
             return Err(self.error());
         }
         let location = self.headers.get(LOCATION).and_then(|location| location.to_str().ok());
@@ -55,8 +58,8 @@ impl Reply {
 
     pub fn says_absent(&self) -> bool {
         let is_about_an_object = |text: String| {
-            ["Realm not found.", "Client not found", "Client scope not found"].contains(&&*text)
-                || text.starts_with("Could not find ")
+            let is_gone = ["not found", "not found.", "does not exist"].iter().any(|end| text.ends_with(end));
+            is_gone || text.starts_with("Could not find ")
         };
         self.status == StatusCode::NOT_FOUND && self.complaint().is_some_and(is_about_an_object)
     }

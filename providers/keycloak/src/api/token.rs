@@ -21,11 +21,19 @@ use super::{Path, Transport};
 /// A 403 renews a token only this often, so that missing rights do not cause a login per call.
 const PATIENCE_WITH_403: Duration = Duration::from_secs(5);
 
-/// A client's secret or, with a username, a user's password.
 pub struct Credentials {
     pub client_id: String,
-    pub username: Option<String>,
-    pub secret: SecretString,
+    pub proof: Proof,
+}
+
+pub enum Proof {
+    ClientSecret(SecretString),
+    Password {
+        username: String,
+        password: SecretString,
+    },
+    /// A file with the token of a Kubernetes ServiceAccount, which the kubelet renews.
+    TokenFile(String),
 }
 
 pub struct Login {
@@ -51,6 +59,10 @@ impl Login {
 
     pub fn realm(&self) -> &str {
         &self.realm
+    }
+
+    pub fn client_id(&self) -> &str {
+        &self.credentials.client_id
     }
 
     pub(super) async fn token(&self, transport: &Transport) -> Result<Arc<SecretString>> {
@@ -94,7 +106,7 @@ impl Login {
     }
 
     async fn request(&self, transport: &Transport, refresh: Option<&RefreshToken>) -> Result<BasicTokenResponse> {
-        let Credentials { client_id, username, secret } = &self.credentials;
+        let Credentials { client_id, proof } = &self.credentials;
         // Asked for at the Admin API's own address, or the token's issuer may not be the one that it expects.
         let path = Path::new(&["realms", &self.realm, "protocol", "openid-connect", "token"]);
         let client = BasicClient::new(ClientId::new(client_id.clone()))
@@ -102,19 +114,31 @@ impl Login {
             .set_token_uri(TokenUrl::from_url(path.under(&transport.base)?));
         let http = Endpoint { login: self, transport, path };
 
-        let granted = if let Some(username) = username {
-            if let Some(refresh) = refresh {
-                match client.exchange_refresh_token(refresh).request_async(&http).await {
-                    Err(RequestTokenError::Request(Error { class: fairlead_core::Class::Failed, .. })) => {}
-                    renewed => return renewed.map_err(unwrap_error),
+        let granted = match proof {
+            Proof::Password { username, password } => {
+                if let Some(refresh) = refresh {
+                    match client.exchange_refresh_token(refresh).request_async(&http).await {
+                        Err(RequestTokenError::Request(Error { class: fairlead_core::Class::Failed, .. })) => {}
+                        renewed => return renewed.map_err(unwrap_error),
+                    }
                 }
+                let username = ResourceOwnerUsername::new(username.clone());
+                let password = ResourceOwnerPassword::new(password.expose_secret().into());
+                client.exchange_password(&username, &password).request_async(&http).await
             }
-            let username = ResourceOwnerUsername::new(username.clone());
-            let password = ResourceOwnerPassword::new(secret.expose_secret().into());
-            client.exchange_password(&username, &password).request_async(&http).await
-        } else {
-            let client = client.set_client_secret(ClientSecret::new(secret.expose_secret().into()));
-            client.exchange_client_credentials().request_async(&http).await
+            Proof::ClientSecret(secret) => {
+                let client = client.set_client_secret(ClientSecret::new(secret.expose_secret().into()));
+                client.exchange_client_credentials().request_async(&http).await
+            }
+            Proof::TokenFile(file) => {
+                let token = std::fs::read_to_string(file).map_err(|error| {
+                    Error::failed(format!(
+                        "spec.auth.serviceAccountToken.path is {file:?}: {error}. Project a token there."
+                    ))
+                })?;
+                let request = client.exchange_client_credentials().add_extra_param("client_assertion", token.trim());
+                request.add_extra_param("client_assertion_type", JWT_BEARER).request_async(&http).await
+            }
         };
         granted.map_err(unwrap_error)
     }
@@ -122,7 +146,7 @@ impl Login {
     async fn exchange(&self, transport: &Transport, path: &Path, request: HttpRequest) -> Result<HttpResponse> {
         let (head, body) = request.into_parts();
         let reply = transport.send(transport.request(Method::POST, path)?.headers(head.headers).body(body)).await?;
-        let Credentials { client_id, username, .. } = &self.credentials;
+        let Credentials { client_id, proof } = &self.credentials;
         let realm = &self.realm;
         Err(match (reply.status.as_u16(), reply.complaint()) {
             (200, _) => return Ok(HttpResponse::new(reply.body)),
@@ -133,9 +157,17 @@ impl Login {
             (400..500, Some(complaint)) if complaint.starts_with("HTTP ") => Error::unavailable(NOT_KEYCLOAK),
             (404, _) => Error::unavailable(NOT_KEYCLOAK),
             (400 | 401 | 403, Some(complaint)) => {
-                let (account, fields) = match username {
-                    Some(username) => (format!("user {username:?}"), "password.username and passwordRef"),
-                    None => (format!("client {client_id:?}"), "clientCredentials.clientId and clientSecretRef"),
+                let client = format!("client {client_id:?}");
+                let (account, fields) = match proof {
+                    Proof::Password { username, .. } => {
+                        (format!("user {username:?}"), "password.username and passwordRef")
+                    }
+                    Proof::ClientSecret(_) => (client, "clientCredentials.clientId and clientSecretRef"),
+                    Proof::TokenFile(_) => (
+                        client,
+                        "serviceAccountToken, that the token's audience is the realm's issuer, and that Keycloak can \
+                         fetch the cluster's keys",
+                    ),
                 };
                 Error::failed(format!(
                     "Keycloak refuses the login of the {account} in the realm {realm:?}: {complaint}. Check \
@@ -163,6 +195,7 @@ impl<'c> AsyncHttpClient<'c> for Endpoint<'_> {
     }
 }
 
+const JWT_BEARER: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const NOT_KEYCLOAK: &str = "There is no Keycloak token endpoint below spec.url. Give the server's address, with any \
                             base path such as /auth and nothing after that.";
 

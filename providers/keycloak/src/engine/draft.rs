@@ -1,6 +1,7 @@
 //! The body of a write, built up field by field along with its diff.
 
-use fairlead_core::{Change, Mark, spec::SecretValue};
+use fairlead_core::{Change, Mark, Notice, Wait, digest, spec::SecretValue};
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -15,6 +16,15 @@ pub struct Draft<'a> {
     /// The object as it will be sent.
     pub body: Value,
     pub changes: Vec<Change>,
+    /// What else was read. Null in a creation and a survey.
+    pub surroundings: &'a Value,
+    pub now: Timestamp,
+    /// False if the object was adopted, or is only observed.
+    pub created_by_us: bool,
+    /// What remains to wait for.
+    pub wait: Option<Wait>,
+    /// The Event to leave, if the change is routine.
+    pub notice: Option<Notice>,
     pub(super) former: &'a Record,
     pub(super) record: Record,
     table: &'a Table,
@@ -23,11 +33,46 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// A draft that starts from `body`. Keycloak resets much of what an update omits, so that is the whole object.
-    pub(super) fn new(table: &'a Table, current: &'a Value, mut body: Value, former: &'a Record) -> Self {
-        for path in table.not_sent_back {
-            fields::remove(&mut body, path);
+    pub(super) fn new(table: &'a Table, current: &'a Value, body: Value, former: &'a Record) -> Self {
+        let (changes, now, created_by_us, wait, notice, record, generate) = Default::default();
+        let (body, surroundings) = (table.sendable(body), &Value::Null);
+        Self { current, body, changes, surroundings, now, created_by_us, wait, notice, former, record, table, generate }
+    }
+
+    pub(super) fn seeing(self, surroundings: &'a Value, now: Timestamp) -> Self {
+        Self { surroundings, now, ..self }
+    }
+
+    /// Whether a field is declared, or held as if it were.
+    pub fn is_declared(&self, path: &str) -> bool {
+        self.record.fields.contains(path)
+    }
+
+    /// Notes a value that cannot be compared with the object's, and tells whether the last one noted was another.
+    pub fn has_changed(&mut self, path: &str, value: &Value) -> bool {
+        let revision = digest(&value.to_string())[..8].to_owned();
+        let has_changed = self.former.revisions.get(path) != Some(&revision);
+        self.record.revisions.insert(path.into(), revision);
+        has_changed
+    }
+
+    /// Keeps the note of such a value, and tells whether there is one.
+    pub fn recall(&mut self, path: &str) -> bool {
+        let noted = self.former.revisions.get(path);
+        self.record.revisions.extend(noted.map(|revision| (path.into(), revision.clone())));
+        noted.is_some()
+    }
+
+    /// Gives a field a value only when that is new to the spec. What becomes of it afterwards is no drift.
+    pub fn set_once(&mut self, path: &str, value: &Value) {
+        if self.has_changed(path, value) {
+            self.set(path, value);
         }
-        Self { current, body, changes: Vec::new(), former, record: Record::default(), table, generate: Vec::new() }
+    }
+
+    /// Starts the record from the one that the object has, for a change that has nothing to do with the spec.
+    pub fn keep_record(&mut self) {
+        self.record = self.former.clone();
     }
 
     /// Whether a field was declared when the object was last written, and no longer is.
@@ -83,7 +128,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds the record. That counts as a change only if nothing else does.
-    pub(super) fn set_record(&mut self) {
+    pub fn set_record(&mut self) {
         *fields::slot(&mut self.body, Record::PATH) = json!(self.record).to_string().into();
         if self.changes.is_empty() && self.record != *self.former {
             self.changes.push(Change::new(Record::PATH, &json!(self.former), &json!(self.record)));

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 /// Values by path: `enabled`, or `attributes.frontendUrl` for an entry of a map.
 pub type Fields = BTreeMap<String, Value>;
 
-/// The fields that `settings` declares. Keycloak's maps hold text only.
+/// The fields that `settings` declares. Keycloak's maps hold text, or lists of it.
 pub fn declared(settings: &impl Serialize) -> Fields {
     let mut fields = Fields::new();
     let Value::Object(settings) = json!(settings) else { return fields };
@@ -17,7 +17,7 @@ pub fn declared(settings: &impl Serialize) -> Fields {
             Value::Null => {}
             Value::Object(entries) => {
                 for (key, value) in entries.into_iter().filter(|entry| !entry.1.is_null()) {
-                    let text = if value.is_string() { value } else { value.to_string().into() };
+                    let text = if value.is_string() || value.is_array() { value } else { value.to_string().into() };
                     fields.insert(format!("{name}.{key}"), text);
                 }
             }
@@ -29,6 +29,23 @@ pub fn declared(settings: &impl Serialize) -> Fields {
 
 pub fn get<'a>(body: &'a Value, path: &str) -> &'a Value {
     path.splitn(2, '.').fold(body, |value, key| &value[key])
+}
+
+/// The object with these fields.
+pub fn nest(fields: &Fields) -> Value {
+    let mut body = json!({});
+    for (path, value) in fields {
+        *slot(&mut body, path) = value.clone();
+    }
+    body
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The place for a field's value, made if need be.
@@ -52,21 +69,47 @@ pub fn remove(body: &mut Value, path: &str) {
 /// Keycloak omits some empty values and shows others, and returns most lists in any order.
 pub fn same(actual: &Value, wanted: &Value, ordered: bool) -> bool {
     let is_empty =
-        |value: &Value| *value == "" || *value == false || *value == 0 || value.as_array().is_some_and(Vec::is_empty);
+        |value: &Value| *value == "" || *value == false || *value == 0 || *value == json!([]) || *value == json!({});
     match (actual, wanted) {
         (Value::Null, other) | (other, Value::Null) => other.is_null() || is_empty(other),
-        (Value::Array(actual), Value::Array(wanted)) if !ordered => as_set(actual) == as_set(wanted),
+        (Value::Array(actual), Value::Array(wanted)) if !ordered => as_set(actual).keys().eq(as_set(wanted).keys()),
         _ => actual == wanted,
     }
 }
 
 /// A list in a stable order, so that a plan does not change from one read to the next.
 pub fn stable(value: &Value, ordered: bool) -> Value {
-    value.as_array().filter(|_| !ordered).map_or_else(|| value.clone(), |list| as_set(list).into_iter().collect())
+    value
+        .as_array()
+        .filter(|_| !ordered)
+        .map_or_else(|| value.clone(), |list| as_set(list).into_values().cloned().collect())
 }
 
-fn as_set(list: &[Value]) -> std::collections::BTreeSet<&str> {
-    list.iter().filter_map(Value::as_str).collect()
+/// What a document means: without the order of its lists, and without what Keycloak may show or leave out.
+pub fn essence(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => stable(&items.iter().map(essence).collect(), false),
+        Value::Object(entries) => {
+            // An empty object has meaning under other names: a validator with no settings is one.
+            let is_void = |name: &str, value: &Value| match value {
+                Value::Object(entries) => {
+                    entries.is_empty()
+                        && ["annotations", "attributes", "config", "configuration", "validations"].contains(&name)
+                }
+                _ => *value != 0 && same(&Value::Null, value, false),
+            };
+            entries
+                .iter()
+                .map(|(name, value)| (name, essence(value)))
+                .filter(|(name, value)| !is_void(name, value))
+                .collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+fn as_set(list: &[Value]) -> BTreeMap<String, &Value> {
+    list.iter().map(|item| (item.to_string(), item)).collect()
 }
 
 #[cfg(test)]

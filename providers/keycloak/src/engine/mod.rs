@@ -1,122 +1,40 @@
 //! The provider contract, once for every kind of Keycloak object.
 
 mod draft;
+mod entity;
 pub mod fields;
 pub mod links;
+pub mod marks;
 mod planning;
 mod record;
 mod table;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Error, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Page, Place, Plan, Query, Reason, Result,
-    Site, Situation, Thing, spec::SecretValue,
+    Class, Error, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Page, Place, Plan, Query, Reason,
+    Result, Site, Situation, Thing,
 };
+use jiff::Timestamp;
 use rand::distr::{Alphanumeric, SampleString};
-use reqwest::Method;
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
+use self::links::{At, Link, Wishes};
 pub use self::{
     draft::{Draft, MASK},
-    table::Table,
-};
-use self::{
-    fields::Fields,
-    links::{Link, LinkState, Wish},
+    entity::{Desired, Entity, Found, Observed, Restraint},
+    marks::Marks,
     record::Record,
+    table::{Table, realm_of, realm_path},
 };
 use crate::{
-    api::{Admin, Choice, Path},
-    connection::require_admin,
+    api::{Admin, PAGE_SIZE, is_last_page},
+    kinds::Parent,
 };
 
-const PAGE_SIZE: usize = 200;
-/// How often something is looked for that only Keycloak can tell us of.
-const POLL: Duration = Duration::from_secs(10);
-
-/// What is particular to one kind of Keycloak object.
-#[async_trait]
-pub trait Entity: Send + Sync + 'static {
-    type Spec: DeserializeOwned + JsonSchema + Send + Sync;
-    /// What the kind itself needs to have resolved, besides what the engine works from.
-    type Context: Send + Sync;
-
-    const INFO: KindInfo;
-    const TABLE: Table;
-
-    fn locate(resource: &Object, spec: &Self::Spec, lookup: &dyn Lookup) -> Result<Site>;
-
-    /// What the spec has in the table's key.
-    fn name(resource: &Object, spec: &Self::Spec) -> String;
-
-    async fn resolve(spec: &Self::Spec, inputs: Inputs<'_>) -> Result<Desired<Self::Context>>;
-
-    /// Changes a draft in ways that its table cannot say.
-    fn amend(_draft: &mut Draft, _desired: &Desired<Self::Context>) {}
-
-    /// Reads what the outputs need besides the object itself.
-    async fn surroundings(_api: &Admin, _place: &Place) -> Result<Value> {
-        Ok(Value::Null)
-    }
-
-    fn offers(desired: &Desired<Self::Context>) -> Offers;
-
-    fn outputs(desired: &Desired<Self::Context>, observed: &Observed) -> Result<Outputs>;
-}
-
-/// A spec in Keycloak's terms.
-pub struct Desired<Context> {
-    pub place: Place,
-    pub fields: Fields,
-    /// Held as if declared, but not on what was adopted.
-    pub safe_defaults: Fields,
-    /// Values from Secrets, by the path of their field.
-    pub secrets: BTreeMap<&'static str, SecretValue>,
-    pub links: BTreeMap<&'static str, Wish>,
-    pub choices: Vec<Choice>,
-    /// Whether Keycloak is known to store all of this as it is sent, so that a new object need not be read back.
-    pub verbatim: bool,
-    pub context: Context,
-}
-
-impl<Context> Desired<Context> {
-    /// An object with nothing declared.
-    pub fn new(place: &Place, context: Context) -> Self {
-        let (fields, safe_defaults, secrets, links, choices) = Default::default();
-        Self { place: place.clone(), fields, safe_defaults, secrets, links, choices, verbatim: false, context }
-    }
-}
-
-/// An object as Keycloak has it.
-pub struct Observed {
-    pub body: Value,
-    pub surroundings: Value,
-    /// The state of each link that was read.
-    links: BTreeMap<&'static str, LinkState>,
-    table: &'static Table,
-}
-
-impl Observed {
-    /// All that the object's own representation shows.
-    fn new(table: &'static Table, body: Value) -> Self {
-        let links = table.links.iter().filter_map(|link| Some((link.field, link.listed(&body)?))).collect();
-        Self { body, surroundings: Value::Null, links, table }
-    }
-}
-
-impl Thing for Observed {
-    fn mark(&self) -> Option<Mark> {
-        Mark::read(|key| self.body["attributes"][key].as_str())
-    }
-
-    fn identity(&self) -> (&'static str, &str) {
-        (self.table.key, self.body[self.table.key].as_str().unwrap_or_default())
-    }
-}
+/// How often, at the least, something is looked for that only Keycloak can tell us of.
+pub const POLL: Duration = Duration::from_secs(10);
 
 pub enum Op {
     /// Gives the new object back if `verbatim`.
@@ -124,17 +42,16 @@ pub enum Op {
         payload: Payload,
         verbatim: bool,
     },
-    Update {
-        address: String,
-        payload: Payload,
-    },
-    Link {
-        address: String,
-        call: links::Call,
-    },
-    Delete {
-        address: String,
-    },
+    Update(Payload),
+    Link(links::Call),
+    Delete(Value),
+    /// A change of the realm that its objects need.
+    Prepare(&'static dyn Preparation),
+}
+
+#[async_trait]
+pub trait Preparation: Send + Sync {
+    async fn make(&self, api: &Admin, realm: &crate::api::Path) -> Result<()>;
 }
 
 /// The body of a write.
@@ -165,50 +82,79 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     fn check_grant(&self, resource: &Object, place: &Place, lookup: &dyn Lookup) -> Result<()> {
-        let connection = place.connection().and_then(|key| lookup.get(&key));
-        connection.map_or(Ok(()), |connection| require_admin(&connection, resource.key.namespace(), lookup))
+        E::check_grant(resource, place, lookup)
     }
 
     async fn resolve(&self, spec: &E::Spec, inputs: Inputs<'_>) -> Result<Self::Desired> {
         let desired = E::resolve(spec, inputs).await?;
-        E::TABLE.check(&desired.fields, &desired.secrets)?;
+        if desired.refusal.is_none() {
+            links::check(E::TABLE.links, &desired.links)?;
+            E::TABLE.check(&desired.fields, &desired.secrets)?;
+        }
         Ok(desired)
     }
 
     async fn observe(&self, api: &Admin, query: Query<'_, Self::Desired>) -> Result<Option<Observed>> {
-        let (place, table) = (query.place, &E::TABLE);
-        let realm = Path::realm(place.require("realm")?);
-        let body = match table.collection {
-            None => api.find(&realm).await?,
-            Some(collection) => {
-                let search = realm.join(&[collection]).with(table.key, place.require(table.key)?);
-                match api.find::<Vec<Value>>(&search).await? {
-                    Some(found) => found.into_iter().find(|body| body[table.key] == place.name()),
-                    None if query.desired.is_some() => return Err(absent("Its realm does not exist in Keycloak yet.")),
-                    None => None,
-                }
+        let place = query.place;
+        let mut observed = match (E::read(api, place, query.mark).await?, query.desired) {
+            (Found::It(body), _) => Some(Observed::new::<E>(place, body)),
+            (Found::NoParent(why), Some(_)) => return Err(absent(why)),
+            (Found::Traces(attributes), None) => {
+                Some(Observed::new::<E>(place, json!({E::TABLE.key: place.name(), "attributes": attributes})))
             }
+            _ => None,
         };
-        let mut observed = body.map(|body| Observed::new(table, body));
-        let Some(desired) = query.desired else { return Ok(observed) };
-
-        api.check(&desired.choices).await?;
-        let body = observed.as_ref().map_or_else(|| (table.defaults)(&json!(desired.fields)), |it| &it.body);
-        let states = links::read(api, &realm, table.links, &desired.links, body).await?;
-        match &mut observed {
-            Some(observed) => {
-                observed.links.extend(states);
-                observed.surroundings = E::surroundings(api, place).await?;
+        let Some(desired) = query.desired else {
+            if let Some(observed) = &mut observed {
+                let is_going = !Parent::stays(place, query.mark, query.lookup);
+                observed.obstacle = E::obstacle(api, place, &observed.body).await?.map(|obstacle| (obstacle, is_going));
             }
-            None => links::require_essentials(table.links, &desired.links, &states)?,
+            return Ok(observed);
+        };
+
+        let body = observed.as_ref().map(|observed| &observed.body);
+        let surroundings = match &desired.refusal {
+            Some(refusal) => Err(refusal.clone()),
+            None => E::surroundings(api, desired, body).await,
+        };
+        let surroundings = match (surroundings, &mut observed) {
+            (Err(refusal), Some(it))
+                if is_forbidden(&refusal) && it.mark().is_some_and(|mark| mark.owner == query.mark.owner) =>
+            {
+                it.links.extend(
+                    links::read(&At::new(api, place, &E::TABLE, &it.body)?, E::TABLE.links, &Wishes::new()).await?,
+                );
+                it.restraint = Some((refusal, E::restrain(api, desired, it, query.lookup).await?));
+                return Ok(observed);
+            }
+            (surroundings, _) => surroundings?,
+        };
+        api.check(&desired.choices).await?;
+        if let Some(observed) = &mut observed {
+            let at = At::new(api, place, &E::TABLE, &observed.body)?;
+            observed.links.extend(links::read(&at, E::TABLE.links, &desired.links).await?);
+            observed.surroundings = surroundings;
+            // While a member is missing nothing is removed, which must not keep a withdrawn right alive.
+            if let Some((_, missing)) = links::first_missing(E::TABLE.links, &desired.links, &observed.links) {
+                let restraint = E::restrain(api, desired, observed, query.lookup).await?;
+                observed.restraint = (restraint.disable || !restraint.cut.is_empty()).then_some((missing, restraint));
+            }
+        } else if E::TABLE.links.iter().any(|link| link.is_essential && desired.links.contains_key(link.field)) {
+            let at = At::new(api, place, &E::TABLE, (E::TABLE.defaults)(&json!(desired.fields)))?;
+            let states = links::read(&at, E::TABLE.links, &desired.links).await?;
+            links::require_essentials(E::TABLE.links, &desired.links, &states)?;
         }
         Ok(observed)
     }
 
     fn plan(&self, desired: &Self::Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Op>> {
-        match observed {
-            None => Ok(planning::creation::<E>(desired, situation.mark)),
-            Some(observed) => planning::update::<E>(desired, observed, situation.mark),
+        match (observed, &desired.refusal) {
+            (Some(it @ Observed { restraint: Some((refusal, restraint)), .. }), _) => {
+                Ok(planning::restraint::<E>(it, restraint, refusal, situation))
+            }
+            (_, Some(refusal)) => Err(refusal.clone()),
+            (None, _) => Ok(planning::creation::<E>(desired, situation)),
+            (Some(observed), _) => planning::update::<E>(desired, observed, situation),
         }
     }
 
@@ -216,27 +162,56 @@ impl<E: Entity> Kind for Engine<E> {
         Ok(planning::deletion::<E>(observed))
     }
 
+    fn looks_before_release(&self, _: &Value, _: Timestamp) -> bool {
+        E::RELEASE.is_some()
+    }
+
+    fn plan_release(&self, observed: &Observed) -> Plan<Op> {
+        let change = E::RELEASE.filter(|_| !observed.is_adopted());
+        planning::touch::<E>(observed, |draft| change.map_or((), |change| change(draft)))
+    }
+
     fn plan_handover(&self, observed: &Observed, heir: &Mark) -> Plan<Op> {
-        planning::handover::<E>(observed, heir)
+        planning::touch::<E>(observed, |draft| draft.set_mark(heir))
     }
 
     async fn act(&self, api: &Admin, place: &Place, op: Op) -> Result<Option<Observed>> {
-        let collection = E::TABLE.collection_path(place)?;
-        match op {
-            Op::Create { payload, verbatim } => {
-                let (mut body, id) = send(api, Method::POST, &collection, payload, &E::TABLE).await?;
-                return Ok(id.filter(|_| verbatim).map(|id| {
-                    body["id"] = id.into();
-                    Observed::new(&E::TABLE, body)
-                }));
+        let in_realm = E::TABLE.marks == Marks::InRealm;
+        let (payload, is_new, verbatim) = match op {
+            Op::Create { payload, verbatim } => (payload, true, verbatim),
+            Op::Update(payload) => (payload, false, false),
+            Op::Link(call) => return call.make(api, place, &E::TABLE).await.map(|()| None),
+            Op::Prepare(preparation) => return preparation.make(api, &realm_path(place)?).await.map(|()| None),
+            Op::Delete(body) => {
+                E::delete(api, place, &body).await?;
+                if in_realm {
+                    marks::keep_in_realm(api, E::INFO.noun, place, &Value::Null).await?;
+                }
+                return Ok(None);
             }
-            Op::Update { address, payload } => {
-                drop(send(api, Method::PUT, &collection.join(&[&address]), payload, &E::TABLE).await?);
+        };
+
+        let mut body = payload.draw();
+        let (attributes, copy) = (body["attributes"].clone(), verbatim.then(|| body.clone()));
+        let secrets =
+            E::TABLE.secrets.iter().map(|path| fields::get(&body, path)).chain([&body["credentials"][0]["value"]]);
+        let secrets: Vec<String> = secrets.map(|secret| fields::text(secret).into()).collect();
+        let redact = |error: Error| error.redacting(secrets.iter().map(String::as_str));
+        E::TABLE.marks.scatter(&mut body);
+        // The mark goes before the object, and the record after it: neither may ever claim less than is so.
+        if is_new {
+            if in_realm {
+                marks::keep_in_realm(api, E::INFO.noun, place, &attributes).await?;
             }
-            Op::Link { address, call } => {
-                call.make(api, &Path::realm(place.require("realm")?), &collection.join(&[&address])).await?;
-            }
-            Op::Delete { address } => drop(api.write(Method::DELETE, &collection.join(&[&address]), None).await?),
+            let id = E::create(api, place, body).await.map_err(redact)?;
+            return Ok(copy.zip(id).map(|(mut body, id)| {
+                body["id"] = id.into();
+                Observed::new::<E>(place, body)
+            }));
+        }
+        E::update(api, place, body).await.map_err(redact)?;
+        if in_realm {
+            marks::keep_in_realm(api, E::INFO.noun, place, &attributes).await?;
         }
         Ok(None)
     }
@@ -245,48 +220,57 @@ impl<E: Entity> Kind for Engine<E> {
         E::offers(desired)
     }
 
+    fn has_secret(&self, desired: &Self::Desired) -> bool {
+        E::has_secret(desired)
+    }
+
     fn outputs(&self, desired: &Self::Desired, observed: &Observed, _: &dyn Lookup) -> Result<Outputs> {
         E::outputs(desired, observed)
     }
 
     async fn survey(&self, api: &Admin, parent: &Place, cursor: usize) -> Result<Page<Observed>> {
-        let page =
-            E::TABLE.collection_path(parent)?.with("first", cursor.to_string()).with("max", PAGE_SIZE.to_string());
+        let page = E::TABLE.collection_path(parent)?.page(cursor).with("briefRepresentation", "false");
         // As trees, a page of objects would take ten times the memory.
-        let listed: Vec<Box<serde_json::value::RawValue>> = api.find(&page).await?.unwrap_or_default();
-        // A page can be short because Keycloak left out an object that it failed to load.
-        let next = (listed.len() > PAGE_SIZE / 2).then_some(cursor + PAGE_SIZE);
+        let listed: Vec<Box<RawValue>> = api.find(&page).await?.unwrap_or_default();
+        let next = (E::TABLE.is_paged && !is_last_page(listed.len())).then_some(cursor + PAGE_SIZE);
         let things = listed.into_iter().filter_map(|text| serde_json::from_str(text.get()).ok());
-        Ok(Page { things: Box::new(things.map(|body| Observed::new(&E::TABLE, body))), next })
+        let parent = parent.clone();
+        let observe = move |body: Value| {
+            Observed::new::<E>(&parent.clone().then(E::TABLE.label, fields::text(&body[E::TABLE.key])), body)
+        };
+        Ok(Page { things: Box::new(things.map(observe)), next })
     }
 
     fn needs_sweep(&self, desired: &Self::Desired) -> bool {
-        E::TABLE.links.iter().any(|link: &Link| !link.is_listed() && desired.links.contains_key(link.field))
+        let is_unseen = |link: &Link| {
+            desired.links.get(link.field).is_some_and(|wish| wish.is_swept || link.listed(&Value::Null).is_none())
+        };
+        E::TABLE.links.iter().any(is_unseen)
     }
 }
 
-/// Writes an object, and gives what was sent with the id that Keycloak answered.
-async fn send(
-    api: &Admin,
-    method: Method,
-    path: &Path,
-    payload: Payload,
-    table: &Table,
-) -> Result<(Value, Option<String>)> {
-    let Payload { mut body, generate } = payload;
-    for pointer in generate {
-        if let Some((parent, key)) = pointer.rsplit_once('/')
-            && let Some(Value::Object(entries)) = body.pointer_mut(parent)
-        {
-            entries.insert(key.into(), Alphanumeric.sample_string(&mut rand::rng(), 64).into());
+impl Payload {
+    fn draw(mut self) -> Value {
+        for pointer in self.generate {
+            if let Some((parent, key)) = pointer.rsplit_once('/')
+                && let Some(Value::Object(entries)) = self.body.pointer_mut(parent)
+            {
+                entries.insert(key.into(), random_secret().into());
+            }
         }
+        self.body
     }
-    let secrets = table.secrets.iter().filter_map(|field| fields::get(&body, field).as_str());
-    let id = api.write(method, path, Some(&body)).await.map_err(|error| error.redacting(secrets))?;
-    Ok((body, id))
+}
+
+pub fn random_secret() -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), 64)
 }
 
 /// Something that the spec names is not in Keycloak.
-fn absent(message: impl Into<String>) -> Error {
+pub fn absent(message: impl Into<String>) -> Error {
     Error::settling(Reason::WaitingForReference, POLL, message)
+}
+
+fn is_forbidden(error: &Error) -> bool {
+    matches!(error.class, Class::Refused(Reason::Forbidden) | Class::Waiting(Reason::Forbidden, _))
 }

@@ -1,11 +1,11 @@
 //! From the desired and the observed object to steps. Pure.
 
-use fairlead_core::{Action, Change, Error, Mark, Plan, Result, Step, Thing, Wait};
+use fairlead_core::{Action, Change, Error, Place, Plan, Reason, Result, Situation, Step, Thing, Wait};
 use serde_json::{Value, json};
 
-use super::{Desired, Draft, Entity, Observed, Op, Record, fields, links};
+use super::{Desired, Draft, Entity, Marks, Observed, Op, POLL, Record, Restraint, fields, links, realm_of};
 
-pub fn creation<E: Entity>(desired: &Desired<E::Context>, mark: Option<&Mark>) -> Plan<Op> {
+pub fn creation<E: Entity>(desired: &Desired<E::Context>, situation: Situation<'_>) -> Plan<Op> {
     let (table, nothing) = (&E::TABLE, Record::default());
     let mut body = (table.defaults)(&json!(desired.fields)).clone();
     if let Value::Object(defaults) = &mut body {
@@ -13,29 +13,40 @@ pub fn creation<E: Entity>(desired: &Desired<E::Context>, mark: Option<&Mark>) -
     }
     body[table.key] = desired.place.name().into();
 
-    let mut draft = Draft::new(table, &Value::Null, body, &nothing);
-    overlay::<E>(&mut draft, desired, true);
+    let mut draft = Draft::new(table, &Value::Null, body, &nothing).seeing(&Value::Null, situation.now);
+    overlay::<E>(&mut draft, desired, &desired.links, true);
     let mut changes = std::mem::take(&mut draft.changes);
-    changes.extend(desired.links.iter().map(|(field, wish)| Change::new(*field, &Value::Null, &wish.show())));
-    mark.inspect(|mark| draft.set_mark(mark));
+    changes.extend(
+        desired.links.iter().filter_map(|(field, wish)| Some(Change::new(*field, &Value::Null, &wish.show()?))),
+    );
+    situation.mark.inspect(|mark| draft.set_mark(mark));
     draft.set_record();
 
     let op = Op::Create { payload: draft.finish().1, verbatim: desired.verbatim };
     let step = Step::new(Action::Create, target::<E>(desired.place.name()), changes, op);
-    vec![Step { exclusion: table.exclusion, ..step }].into()
+    vec![Step { exclusion: exclusion::<E>(&desired.place, true), ..step }].into()
 }
 
-pub fn update<E: Entity>(desired: &Desired<E::Context>, observed: &Observed, mark: Option<&Mark>) -> Result<Plan<Op>> {
-    let (table, current) = (&E::TABLE, &observed.body);
+pub fn update<E: Entity>(
+    desired: &Desired<E::Context>,
+    observed: &Observed,
+    situation: Situation<'_>,
+) -> Result<Plan<Op>> {
+    let (table, current, mark) = (&E::TABLE, &observed.body, situation.mark);
+    if let Some(step) = E::prepare(desired, observed).filter(|_| mark.is_some()) {
+        return Ok(vec![Step { exclusion: Some(realm_of(&desired.place).to_string()), ..step }].into());
+    }
     // What an earlier owner declared is nothing to an adopter, who changes only what it declares itself.
     let continues = observed
         .mark()
         .zip(mark)
         .is_some_and(|(old, new)| (old.owner, old.adopted) == (new.owner.clone(), new.adopted));
     let former = if continues { Record::of(current) } else { Record::default() };
+    let created_by_us = mark.is_some_and(|mark| !mark.adopted);
+    let wishes = links::for_owner(table.links, &desired.links, created_by_us);
 
-    let mut draft = Draft::new(table, current, current.clone(), &former);
-    overlay::<E>(&mut draft, desired, mark.is_some_and(|mark| !mark.adopted));
+    let mut draft = Draft::new(table, current, current.clone(), &former).seeing(&observed.surroundings, situation.now);
+    overlay::<E>(&mut draft, desired, &wishes, created_by_us);
     if let Some(change) = draft.changes.iter().find(|change| table.fixed.contains(&&*change.field)) {
         let [from, to] = [&change.from, &change.to].map(|value| value.as_deref().unwrap_or("none"));
         return Err(Error::immutable(format!(
@@ -44,14 +55,14 @@ pub fn update<E: Entity>(desired: &Desired<E::Context>, observed: &Observed, mar
             E::INFO.noun
         )));
     }
-    if let Err(error) = links::require_essentials(table.links, &desired.links, &observed.links) {
+    if let Err(error) = links::require_essentials(table.links, &wishes, &observed.links) {
         // An adopter must not be given the outputs before its mark is on the object.
         return if continues || mark.is_none() { Ok(Plan::blocked(error)) } else { Err(error) };
     }
 
-    let address = table.address(current);
-    let link_steps = links::plan(table.links, &desired.links, &observed.links, &former, &address);
-    if !link_steps.is_empty() {
+    let link_steps = links::plan(table.links, &wishes, &observed.links, &former, current);
+    let missing = links::first_missing(table.links, &wishes, &observed.links).map(|(_, error)| Wait::Blocked(error));
+    if !link_steps.is_empty() || missing.is_some() {
         // The record outlives what it describes, so that a pass that stops halfway is finished by the next.
         links::keep_former(table.links, &former, &mut draft.record);
     }
@@ -60,28 +71,59 @@ pub fn update<E: Entity>(desired: &Desired<E::Context>, observed: &Observed, mar
         draft.set_record();
     }
 
-    let steps = write::<E>(draft, observed).into_iter().chain(link_steps).collect::<Vec<_>>();
-    let wait =
-        links::first_missing(table.links, &desired.links, &observed.links).map(|(_, error)| Wait::Blocked(error));
+    let wait = missing.or(draft.wait.take());
+    let steps: Vec<_> = write::<E>(draft, observed).into_iter().chain(link_steps).collect();
     Ok(Plan { wait, ..steps.into() })
 }
 
-pub fn deletion<E: Entity>(observed: &Observed) -> Plan<Op> {
-    let op = Op::Delete { address: E::TABLE.address(&observed.body) };
-    let step = Step::new(Action::Delete, target::<E>(observed.identity().1), Vec::new(), op);
-    vec![Step { exclusion: E::TABLE.exclusion, ..step }].into()
+/// Takes away what a grant no longer allows, and applies nothing of the spec.
+pub fn restraint<E: Entity>(
+    observed: &Observed,
+    restraint: &Restraint,
+    refusal: &Error,
+    situation: Situation<'_>,
+) -> Plan<Op> {
+    if situation.mark.is_none_or(|mark| observed.mark().as_ref() != Some(mark)) {
+        return Plan::blocked(refusal.clone());
+    }
+    let mut plan = touch::<E>(observed, |draft| {
+        if restraint.disable {
+            draft.set("enabled", &false.into());
+        }
+    });
+    plan.steps.extend(links::cut(E::TABLE.links, &observed.links, &restraint.cut, &observed.body));
+    let note = format!("The {} is disabled until then.", E::INFO.noun);
+    plan.wait = Some(Wait::Blocked(if restraint.disable { refusal.clone().advising(&note) } else { refusal.clone() }));
+    plan
 }
 
-pub fn handover<E: Entity>(observed: &Observed, heir: &Mark) -> Plan<Op> {
-    let (table, nothing) = (&E::TABLE, Record::default());
-    let mut draft = Draft::new(table, &observed.body, observed.body.clone(), &nothing);
-    draft.set_mark(heir);
+pub fn deletion<E: Entity>(observed: &Observed) -> Plan<Op> {
+    let (noun, name) = (E::INFO.noun, observed.identity().1);
+    match &observed.obstacle {
+        Some((_, true)) => Plan { wait: Some(Wait::ForParent("it cannot go before its realm")), ..Vec::new().into() },
+        Some((obstacle, false)) => {
+            let message = format!("The {noun} cannot be deleted while {obstacle}, or set spec.deletionPolicy: Retain.");
+            Plan::blocked(Error::settling(Reason::WaitingForDependents, POLL / 2, message))
+        }
+        None => {
+            let step = Step::new(Action::Delete, target::<E>(name), Vec::new(), Op::Delete(observed.body.clone()));
+            vec![Step { exclusion: exclusion::<E>(&observed.place, true), ..step }].into()
+        }
+    }
+}
+
+/// The step for a change that has nothing to do with the spec.
+pub fn touch<E: Entity>(observed: &Observed, change: impl FnOnce(&mut Draft)) -> Plan<Op> {
+    let former = Record::of(&observed.body);
+    let mut draft = Draft::new(&E::TABLE, &observed.body, observed.body.clone(), &former);
+    change(&mut draft);
     Vec::from_iter(write::<E>(draft, observed)).into()
 }
 
 /// Puts into the draft all that is declared, and the defaults of all that no longer is.
-fn overlay<E: Entity>(draft: &mut Draft, desired: &Desired<E::Context>, created_by_us: bool) {
+fn overlay<E: Entity>(draft: &mut Draft, desired: &Desired<E::Context>, wishes: &links::Wishes, created_by_us: bool) {
     let table = &E::TABLE;
+    draft.created_by_us = created_by_us;
     let held = desired.safe_defaults.iter().filter(|held| created_by_us && !desired.fields.contains_key(held.0));
     for (path, value) in desired.fields.iter().chain(held) {
         draft.record.fields.insert(path.clone());
@@ -93,7 +135,7 @@ fn overlay<E: Entity>(draft: &mut Draft, desired: &Desired<E::Context>, created_
         draft.record.fields.insert((*path).into());
         draft.set_secret(path, secret);
     }
-    links::record(&desired.links, &mut draft.record);
+    links::record(wishes, &mut draft.record);
 
     let defaults = (table.defaults)(draft.current);
     let is_plain = |path: &str| !table.custom.contains(&path) && table.links.iter().all(|link| link.field != path);
@@ -105,10 +147,25 @@ fn overlay<E: Entity>(draft: &mut Draft, desired: &Desired<E::Context>, created_
     E::amend(draft, desired);
 }
 
-fn write<E: Entity>(draft: Draft, observed: &Observed) -> Option<Step<Op>> {
+fn write<E: Entity>(mut draft: Draft, observed: &Observed) -> Option<Step<Op>> {
+    let notice = draft.notice.take();
     let (changes, payload) = draft.finish();
-    let op = Op::Update { address: E::TABLE.address(&observed.body), payload };
-    (!changes.is_empty()).then(|| Step::new(Action::Update, target::<E>(observed.identity().1), changes, op))
+    let step = Step::new(Action::Update, target::<E>(observed.identity().1), changes, Op::Update(payload));
+    (!step.summary.changes.is_empty()).then(|| Step {
+        exclusion: exclusion::<E>(&observed.place, false),
+        notice,
+        ..step
+    })
+}
+
+/// What a write must not run beside.
+fn exclusion<E: Entity>(place: &Place, creates_or_deletes: bool) -> Option<String> {
+    if E::TABLE.marks == Marks::InRealm || E::TABLE.changes_realm && creates_or_deletes {
+        // This is what a pass over the realm holds.
+        return Some(realm_of(place).to_string());
+    }
+    // Each creation and deletion of a realm changes a role in master, and those changes race.
+    (E::TABLE.collection.is_empty() && creates_or_deletes).then(|| "realms".into())
 }
 
 fn target<E: Entity>(name: &str) -> String {

@@ -16,7 +16,7 @@ pub struct Record {
     /// The members that each link was given.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub members: BTreeMap<String, BTreeSet<Member>>,
-    /// For each masked field, which version of its Secret was sent.
+    /// For each field that cannot be compared, what stands in for the value that was sent.
     #[serde(skip_serializing_if = "Strings::is_empty")]
     pub revisions: Strings,
 }

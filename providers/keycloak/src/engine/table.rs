@@ -6,15 +6,28 @@ use fairlead_core::{Error, Mark, Place, Result, spec::SecretValue};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{MASK, fields::Fields, links::Link};
+use super::{
+    MASK, Marks,
+    fields::{self, Fields, text},
+    links::Link,
+};
 use crate::api::Path;
 
 /// Fields are named by path: `enabled`, or `attributes.frontendUrl` for an entry of a map.
 pub struct Table {
     /// The field that names an object.
     pub key: &'static str,
+    /// The label of that name in its place.
+    pub label: &'static str,
     /// Where a realm keeps these objects. Realms themselves have none.
-    pub collection: Option<&'static str>,
+    pub collection: &'static [&'static str],
+    /// The field that follows the collection in an object's own path.
+    pub address: &'static str,
+    /// Whether a listing of the collection comes in pages.
+    pub is_paged: bool,
+    pub marks: Marks,
+    /// Whether creating one also changes the realm, and so must not run beside a pass over that.
+    pub changes_realm: bool,
     /// What a new object is made from, and what a removed field returns to. It may depend on the object.
     pub defaults: fn(&Value) -> &'static Value,
     /// Fields that older servers refuse, so that they are sent only if declared.
@@ -31,51 +44,93 @@ pub struct Table {
     pub not_sent_back: &'static [&'static str],
     /// Whether an update merges maps, so that only a null removes an entry. Otherwise it replaces them.
     pub merges_maps: bool,
-    /// Beginnings of attribute names that hold secrets or other fields, and that a spec therefore cannot set.
-    pub reserved_attributes: &'static [&'static str],
-    /// Creations and deletions that name the same exclusion run one at a time.
-    pub exclusion: Option<&'static str>,
+    /// Beginnings of the paths of entries that hold secrets or other fields, and that a spec therefore cannot set.
+    pub reserved: &'static [&'static str],
     /// In the order in which members are added.
     pub links: &'static [Link],
 }
 
 impl Table {
-    pub(super) fn collection_path(&self, place: &Place) -> Result<Path> {
-        match self.collection {
-            Some(collection) => Ok(Path::realm(place.require("realm")?).join(&[collection])),
-            None => Ok(Path::new(&["admin", "realms"])),
-        }
+    /// What most kinds have in common.
+    pub const PLAIN: Self = Self {
+        key: "name",
+        label: "",
+        is_paged: true,
+        changes_realm: false,
+        collection: &[],
+        address: "id",
+        marks: Marks::Attributes,
+        defaults: |_| &Value::Null,
+        recent: &[],
+        fixed: &[],
+        ordered: &[],
+        custom: &[],
+        secrets: &[],
+        not_sent_back: &[],
+        merges_maps: false,
+        reserved: &[],
+        links: &[],
+    };
+
+    pub fn collection_path(&self, place: &Place) -> Result<Path> {
+        Ok(if self.collection.is_empty() {
+            Path::new(&["admin", "realms"])
+        } else {
+            realm_path(place)?.join(self.collection)
+        })
     }
 
-    /// What follows the collection in an object's own path.
-    pub(super) fn address(&self, body: &Value) -> String {
-        body[if self.collection.is_some() { "id" } else { self.key }].as_str().unwrap_or_default().into()
+    /// An object's own path.
+    pub fn path(&self, place: &Place, body: &Value) -> Result<Path> {
+        Ok(self.collection_path(place)?.join(&[text(&body[self.address])]))
+    }
+
+    /// An object that was read, as an update may send it.
+    pub fn sendable(&self, mut body: Value) -> Value {
+        for path in self.not_sent_back {
+            fields::remove(&mut body, path);
+        }
+        body
     }
 
     /// Refuses what the schema cannot see.
     pub(super) fn check(&self, fields: &Fields, secrets: &BTreeMap<&str, SecretValue>) -> Result<()> {
-        for name in fields.keys().filter_map(|path| path.strip_prefix("attributes.")) {
-            Mark::reserve("spec.attributes", name)?;
+        for path in fields.keys() {
+            let Some((map @ ("attributes" | "config"), name)) = path.split_once('.') else { continue };
+            Mark::reserve(&format!("spec.{map}"), &name.replacen("fairlead.dev.", Mark::PREFIX, 1))?;
             let problem = if name.is_empty() || name.chars().count() > 255 {
                 "a name has 1 to 255 characters. Rename it"
-            } else if self.collection.is_none() && (self.defaults)(&Value::Null).get(name).is_some() {
+            } else if self.collection.is_empty() && (self.defaults)(&Value::Null).get(name).is_some() {
                 "that is a field of the spec. Move it there"
-            } else if self.reserved_attributes.iter().any(|start| name.starts_with(start)) {
+            } else if self.secrets.contains(&path.as_str()) && map == "config" {
+                &format!("that is a secret. Put it into a Secret, and name that in spec.{name}Ref")
+            } else if self.reserved.iter().any(|start| path.starts_with(start)) {
                 "Keycloak keeps a secret or another field under that name. Remove it"
             } else {
                 continue;
             };
-            return Err(Error::invalid(format!("spec.attributes has the key {name:?}, but {problem}.")));
+            return Err(Error::invalid(format!("spec.{map} has the key {name:?}, but {problem}.")));
         }
         for (path, secret) in secrets {
-            let text = secret.text.expose_secret();
-            if text == MASK || text.chars().count() > 255 {
+            let (text, field) = (secret.text.expose_secret(), path.trim_start_matches("config."));
+            if text == MASK || field == *path && text.chars().count() > 255 {
                 return Err(Error::invalid(format!(
-                    "spec.{path}Ref leads to a row of asterisks, or to more than 255 characters. Put the real value \
+                    "spec.{field}Ref leads to a row of asterisks, or to more than 255 characters. Put the real value \
                      into that Secret."
                 )));
             }
         }
         Ok(())
     }
+}
+
+/// The realm of a place, in the Admin API.
+pub fn realm_path(place: &Place) -> Result<Path> {
+    Ok(Path::realm(place.require("realm")?))
+}
+
+/// The place of the realm that a place is in.
+pub fn realm_of(place: &Place) -> Place {
+    let above = std::iter::successors(Some(place.clone()), |place| Some(place.parent()));
+    above.take_while(|place| place.get("realm").is_some()).last().unwrap_or_else(|| place.clone())
 }

@@ -15,7 +15,7 @@ pub const FIELD: &str = "protocolMappers";
 const SERVERS_OWN: [&str; 3] = ["Client ID", "Client Host", "Client IP Address"];
 const PAIRWISE: &str = "oidc-sha256-pairwise-sub-mapper";
 /// A pairwise mapper breaks every login without this, and a new one would change every user's `sub`.
-const SALT: &str = "pairwiseSubAlgorithmSalt";
+pub const SALT: &str = "pairwiseSubAlgorithmSalt";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -25,7 +25,7 @@ pub struct Mapper {
     /// Its type, such as oidc-audience-mapper.
     protocol_mapper: Identifier,
     /// Its protocol. The default is the client's.
-    protocol: Option<super::client_spec::Protocol>,
+    protocol: Option<super::Protocol>,
     /// All its settings, such as `claim.name` and `access.token.claim: "true"`.
     #[serde(default)]
     config: BTreeMap<String, LongText>,

@@ -1,14 +1,67 @@
 //! One module for each kind, and the types that their specs share.
 
-pub mod client;
-mod client_spec;
+mod client;
+mod component;
+mod flow;
+mod group;
 mod mappers;
-pub mod realm;
-mod realm_spec;
+mod organization;
+mod parent;
+mod provider;
+mod realm;
+mod role;
+mod scope;
+mod shared;
+mod user;
 
-use fairlead_core::text_type;
+use fairlead_core::{Connector, IfVanished, KindInfo, ObjectType, spec::DeletionPolicy, text_type};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use self::{
+    client::{Client, rotation},
+    component::{Component, config_as_lists, config_as_text},
+    flow::Flow,
+    group::{Group, find_group},
+    mappers::SALT,
+    organization::Organization,
+    parent::Parent,
+    provider::{IdentityProvider, find_provider},
+    realm::Realm,
+    role::Role,
+    scope::ClientScope,
+    user::{User, find_user, profile},
+};
+use crate::{GROUP, connection::Keycloak};
+
+const OIDC: &str = "openid-connect";
+
+/// What holds for most kinds within a realm.
+const fn info(kind: &'static str, plural: &'static str, noun: &'static str, suffix: &'static str) -> KindInfo {
+    KindInfo {
+        object_type: ObjectType::custom(GROUP, kind, plural),
+        description: "",
+        columns: &[("Realm", ".spec.realmRef.name")],
+        noun,
+        pins: &[
+            (Keycloak::TYPE.kind, "realmRef"),
+            ("realm", "realmRef"),
+            ("scope", "name"),
+            ("role", "name"),
+            ("group", "path"),
+            ("organization", "name"),
+            ("provider", "alias"),
+            ("flow", "alias"),
+            ("component", "name"),
+        ],
+        deletion_policy: DeletionPolicy::Retain,
+        if_vanished: IfVanished::Recreate,
+        secret_suffix: suffix,
+        secret_by_default: false,
+        owns: &[],
+        surveyed: false,
+    }
+}
 
 text_type!(
     /// Text that Keycloak keeps in a column of 255 characters.
@@ -46,7 +99,7 @@ macro_rules! settings {
     ($(#[$outer:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:tt,)* }) => {
         $(#[$outer])*
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[expect(non_snake_case, reason = "the names are Keycloak's, as users type them")]
+        #[allow(non_snake_case, reason = "the names are Keycloak's, as users type them")]
         pub struct $name {
             $($(#[$meta])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<$type>,)*
         }
@@ -70,3 +123,5 @@ macro_rules! one_of {
     };
 }
 use one_of;
+
+one_of!(Protocol: ["openid-connect", "saml"]);

@@ -136,8 +136,8 @@ impl<E: Entity> Kind for Engine<E> {
         let parent = E::parent(resource, spec, lookup)?;
         let may_adopt = Grant::at(&parent, resource, lookup)?.tenant().is_none();
         Ok(match E::id(spec) {
-            Some(id) => Site { place: parent.then(E::TABLE.collection.id(), id), named: true, may_adopt },
-            None => Site { place: parent, named: false, may_adopt },
+            Some(id) => Site { may_adopt, ..Site::named(parent.then(E::TABLE.collection.id(), id)) },
+            None => Site { place: parent, named: false, may_adopt, exclusion: None },
         })
     }
 

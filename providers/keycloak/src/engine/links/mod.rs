@@ -1,41 +1,39 @@
 //! Links: sets that belong to an object but have endpoints of their own, such as its scopes and roles.
 //!
-//! This module decides what each set should hold. `calls` reads and writes them.
+//! This module decides what each should hold. A [`Set`] lists, adds and removes the members of one, by name.
 
-mod calls;
+mod set;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
+    sync::{Arc, LazyLock},
 };
 
 use fairlead_core::{Action, Change, Error, Result, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::calls::{Call, read};
-use super::{Op, Record, absent, fields};
+pub use self::set::{At, Call, Members, Set, read};
+use super::{
+    Op, Record, absent,
+    fields::{self, Fields},
+};
 
 /// One set of an object.
 pub struct Link {
     /// Its name in the spec.
     pub field: &'static str,
-    pub shape: Shape,
+    pub set: &'static dyn Set,
+    /// A link that no member of this one can be in too.
+    pub rival: &'static str,
+    /// Whether the object is neither created nor changed while a member is missing.
+    pub is_essential: bool,
+    /// Whether an adopted object keeps the members that the spec does not list.
+    pub spares_adopted: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
-    /// Client scopes, assigned under `path`. Each is in this set or in `rival`, never in both.
-    Scopes { path: &'static str, rival: &'static str, kept: &'static [&'static str] },
-    /// The roles that the object defines.
-    OwnRoles,
-    /// Roles given to the object's service account.
-    AccountRoles,
-    /// Roles that may appear in the object's tokens.
-    ScopeMappings,
-}
-
-/// A scope or a role, by name. A client's role also names that client.
+/// A member, by name. The first part says whose it is, such as the client of a role.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Member(pub Option<String>, pub String);
 
@@ -55,59 +53,100 @@ impl fmt::Display for Member {
 }
 
 /// What a spec says of one link.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Wish {
     /// The members that it must have, each with the fields that it must have.
-    pub members: BTreeMap<Member, Value>,
+    pub members: BTreeMap<Member, Fields>,
     /// Whether it must have no others.
     pub whole: bool,
+    /// Members that it must not have in any case.
+    pub banned: Vec<Member>,
+    /// Whether a listing of the object is not enough to check it, even if that shows the members.
+    pub is_swept: bool,
 }
 
 impl Wish {
     /// Exactly these members.
     pub fn only(members: impl IntoIterator<Item = Member>) -> Self {
-        Self { members: members.into_iter().map(|member| (member, Value::Null)).collect(), whole: true }
+        Self::defining(members.into_iter().map(|member| (member, Fields::new())))
     }
 
-    pub(super) fn show(&self) -> Value {
-        self.members.keys().map(ToString::to_string).collect()
+    /// Exactly the members with these names.
+    pub fn naming<Name: std::ops::Deref<Target = str>>(names: &[Name]) -> Self {
+        Self::only(names.iter().map(|name| Member::named(name)))
+    }
+
+    /// Exactly these members, with these fields.
+    pub fn defining(members: impl IntoIterator<Item = (Member, Fields)>) -> Self {
+        Self { members: members.into_iter().collect(), whole: true, ..Self::default() }
+    }
+
+    /// The same members, and any others.
+    pub fn at_least(self) -> Self {
+        Self { whole: false, ..self }
+    }
+
+    pub(super) fn show(&self) -> Option<Value> {
+        (self.whole || !self.members.is_empty()).then(|| self.members.keys().map(ToString::to_string).collect())
     }
 }
 
 pub type Wishes = BTreeMap<&'static str, Wish>;
 pub type States = BTreeMap<&'static str, LinkState>;
 
+/// The wishes for those links that a spec declares.
+pub fn wishes(all: impl IntoIterator<Item = (&'static str, Option<Wish>)>) -> Wishes {
+    all.into_iter().filter_map(|(field, wish)| Some((field, wish?))).collect()
+}
+
+/// A member that is named by the field `key` of its representation, with all fields of that which are set.
+pub fn entry(key: &str, representation: Value) -> (Member, Fields) {
+    let member = Member::named(fields::text(&representation[key]));
+    let Value::Object(details) = representation else { return (member, Fields::new()) };
+    (member, details.into_iter().filter(|(_, value)| !value.is_null()).collect())
+}
+
+/// Refuses a member that is wished for in two links that rule each other out.
+pub fn check(links: &[Link], wishes: &Wishes) -> Result<()> {
+    for (link, wish, rival) in
+        links.iter().filter_map(|link| Some((link, wishes.get(link.field)?, wishes.get(link.rival)?)))
+    {
+        if let Some(Member(_, name)) = wish.members.keys().find(|member| rival.members.contains_key(member)) {
+            return Err(Error::invalid(format!(
+                "spec.{} and spec.{} both list {name:?}. Keep one.",
+                link.field, link.rival
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// One link as Keycloak has it.
 #[derive(Default)]
 pub struct LinkState {
     /// Its members, as Keycloak represents them.
-    current: BTreeMap<Member, Value>,
+    pub current: Members,
+    /// What Keycloak put there itself, or another resource did.
+    pub exempt: BTreeSet<Member>,
     /// What could become a member, as far as that was looked up.
-    available: BTreeMap<Member, Value>,
+    available: Members,
     /// What a new object would have. Read only when the spec of the link has changed.
     baseline: BTreeSet<Member>,
-    /// What Keycloak put there itself, or another resource did.
-    exempt: BTreeSet<Member>,
 }
 
 impl Link {
-    /// Whether the object's own representation shows the members.
-    pub(super) fn is_listed(&self) -> bool {
-        matches!(self.shape, Shape::Scopes { .. })
+    pub const fn new(field: &'static str, set: &'static dyn Set) -> Self {
+        Self { field, set, rival: "", is_essential: false, spares_adopted: false }
     }
 
+    /// The link as the object's own representation shows it, if that does.
     pub(super) fn listed(&self, body: &Value) -> Option<LinkState> {
-        let Shape::Scopes { kept, .. } = self.shape else { return None };
-        let names = body[self.field].as_array().into_iter().flatten().filter_map(Value::as_str);
-        Some(LinkState {
-            current: names.map(|name| (Member::named(name), Value::Null)).collect(),
-            exempt: kept.iter().copied().map(Member::named).collect(),
-            ..LinkState::default()
-        })
+        self.set.listed(body, self.field).map(|current| self.state(current, body))
     }
 
-    fn rival(&self) -> &'static str {
-        if let Shape::Scopes { rival, .. } = self.shape { rival } else { "" }
+    fn state(&self, current: Members, body: &Value) -> LinkState {
+        let exempt = current.iter().filter(|(member, it)| self.set.is_exempt(member, it, body)).map(|it| it.0.clone());
+        LinkState { exempt: exempt.collect(), current, ..LinkState::default() }
     }
 
     /// The members that the link should end up with.
@@ -118,79 +157,123 @@ impl Link {
 
         let stays =
             |member| state.exempt.contains(member) || !(is_whole || was_whole || former.had(self.field, member));
-        let returns =
-            |member| state.exempt.contains(member) || !is_whole && (was_whole || former.had(self.rival(), member));
+        let returns = |member| {
+            self.set.is_exempt(member, &Value::Null, &Value::Null)
+                || !is_whole && (was_whole || former.had(self.rival, member))
+        };
         let mut goal: BTreeSet<Member> = state.current.keys().filter(|member| stays(*member)).cloned().collect();
         goal.extend(state.baseline.iter().filter(|member| returns(*member)).cloned());
         goal.extend(wished(self.field).cloned());
-        for member in wished(self.rival()) {
+        for member in wished(self.rival).chain(wishes.get(self.field).into_iter().flat_map(|wish| &wish.banned)) {
             goal.remove(member);
         }
         goal
     }
+
+    /// The wished members that do not exist.
+    fn missing<'a>(&self, wishes: &'a Wishes, state: &'a LinkState) -> impl Iterator<Item = &'a Member> + use<'a> {
+        let wished =
+            wishes.get(self.field).filter(|_| !self.set.defines()).into_iter().flat_map(|it| it.members.keys());
+        wished.filter(|member| !state.current.contains_key(member) && !state.available.contains_key(member))
+    }
+
+    fn step(
+        &self,
+        action: Action,
+        member: &Member,
+        changes: Vec<Change>,
+        body: Value,
+        object: &Arc<Value>,
+    ) -> Step<Op> {
+        let name = json!(member.to_string());
+        let changes = match action {
+            Action::Create => vec![Change::new(self.field, &Value::Null, &name)],
+            Action::Delete => vec![Change::new(self.field, &name, &Value::Null)],
+            Action::Update => changes,
+        };
+        let call = Call { set: self.set, action, member: member.clone(), body, object: object.clone() };
+        Step::new(action, format!("{} {member}", self.field).trim_end().to_owned(), changes, Op::Link(call))
+    }
+
+    /// A member with the wished fields and without those that `former` had, and how it differs from `current`.
+    fn revise(&self, member: &Member, current: &Value, wished: &Fields, former: &Record) -> (Vec<Change>, Value) {
+        let prefix = format!("{}.", self.field);
+        let had = former.members.iter().filter(|(_, members)| members.contains(member));
+        let removed = had.filter_map(|(name, _)| name.strip_prefix(&prefix)).filter(|path| !wished.contains_key(*path));
+        let (mut changes, mut body) = (Vec::new(), current.clone());
+        for (path, value) in
+            wished.iter().map(|(path, it)| (path.as_str(), it)).chain(removed.map(|path| (path, &Value::Null)))
+        {
+            let actual = fields::get(current, path);
+            if !self.set.agrees(actual, value) {
+                let field =
+                    if member.1.is_empty() { self.field.into() } else { format!("{}[{member}].{path}", self.field) };
+                changes.push(Change::new(field, &self.set.show(actual), &self.set.show(value)));
+                *fields::slot(&mut body, path) = value.clone();
+            }
+        }
+        (changes, body)
+    }
+}
+
+/// The wishes as they hold for an object that we created, or else adopted.
+pub fn for_owner(links: &[Link], wishes: &Wishes, created_by_us: bool) -> Wishes {
+    let mut wishes = wishes.clone();
+    for link in links.iter().filter(|link| link.spares_adopted && !created_by_us) {
+        wishes.entry(link.field).and_modify(|wish| wish.whole = false);
+    }
+    wishes
 }
 
 /// The steps that bring each link that was read to its goal, as far as the members exist.
-pub fn plan(links: &[Link], wishes: &Wishes, states: &States, former: &Record, address: &str) -> Vec<Step<Op>> {
-    let (mut removals, mut additions) = (Vec::new(), Vec::new());
+pub fn plan(links: &[Link], wishes: &Wishes, states: &States, former: &Record, object: &Value) -> Vec<Step<Op>> {
+    let (object, nothing) = (LazyLock::new(|| Arc::new(object.clone())), Fields::new());
+    let (mut departures, mut arrivals, mut deletions) = (Vec::new(), Vec::new(), Vec::new());
     for (link, state) in links.iter().filter_map(|link| Some((link, states.get(link.field)?))) {
         let goal = link.goal(wishes, state, former);
-        let step = |action, member: &Member, [from, to]: [&Value; 2], body| {
-            let call = Call { shape: link.shape, action, member: member.clone(), body };
-            let changes = vec![Change::new(link.field, from, to)];
-            Step::new(action, format!("{} {member}", link.field), changes, Op::Link { address: address.into(), call })
-        };
-        for member in state.current.keys().filter(|member| !goal.contains(member)) {
-            let body = state.available.get(member).or(state.current.get(member)).cloned().unwrap_or_default();
-            removals.push(step(Action::Delete, member, [&json!(member.to_string()), &Value::Null], body));
+        // A mistyped name must not cost the member that it was meant for.
+        let is_complete = link.missing(wishes, state).next().is_none();
+        for (member, body) in state.current.iter().filter(|(member, _)| is_complete && !goal.contains(member)) {
+            let removals = if link.set.defines() { &mut deletions } else { &mut departures };
+            removals.push(link.step(Action::Delete, member, Vec::new(), body.clone(), &object));
         }
         for member in &goal {
-            let details = wishes.get(link.field).and_then(|wish| wish.members.get(member)).unwrap_or(&Value::Null);
-            let added = [&Value::Null, &json!(member.to_string())];
-            additions.extend(match state.current.get(member) {
-                Some(current) => revised(current, details, |name| former.had(&detail(link.field, name), member))
-                    .map(|body| step(Action::Update, member, [&current["description"], &details["description"]], body)),
-                None if link.shape == Shape::OwnRoles => Some(step(Action::Create, member, added, details.clone())),
-                None => state.available.get(member).map(|body| step(Action::Create, member, added, body.clone())),
-            });
+            let wished = wishes.get(link.field).and_then(|wish| wish.members.get(member)).unwrap_or(&nothing);
+            let (action, (changes, body)) = match (state.current.get(member), state.available.get(member)) {
+                (Some(current), _) if link.set.is_anothers(current) => continue,
+                (Some(current), _) => (Action::Update, link.revise(member, current, wished, former)),
+                (None, Some(body)) => (Action::Create, link.revise(member, body, wished, &Record::default())),
+                (None, None) if link.set.defines() => (Action::Create, (Vec::new(), fields::nest(wished))),
+                (None, None) => continue,
+            };
+            if action == Action::Create || !changes.is_empty() {
+                arrivals.push(link.step(action, member, changes, body, &object));
+            }
         }
     }
-    // A scope must leave one set before it can join the other, and a role its mappings before it is deleted.
-    removals.into_iter().rev().chain(additions).collect()
+    // A scope must leave one set before it can join the other, and what is defined is deleted once nothing uses it.
+    departures.into_iter().chain(arrivals).chain(deletions.into_iter().rev()).collect()
 }
 
-/// The name under which a record lists the members of a link that declare this field.
-fn detail(link: &str, field: &str) -> String {
-    format!("{link}.{field}")
-}
-
-/// A member with the wished fields, if it lacks any. A null one is cleared only if it `was_declared`.
-fn revised(current: &Value, details: &Value, was_declared: impl Fn(&str) -> bool) -> Option<Value> {
-    let mut body = current.clone();
-    let managed = details.as_object()?.iter().filter(|(name, value)| !value.is_null() || was_declared(name));
-    for (name, value) in managed.filter(|(name, value)| !fields::same(&current[name], value, false)) {
-        *fields::slot(&mut body, name) = value.clone();
-    }
-    (body != *current).then_some(body)
+/// The steps that remove these members.
+pub fn cut(links: &[Link], states: &States, members: &[(&str, Member)], object: &Value) -> Vec<Step<Op>> {
+    let object = Arc::new(object.clone());
+    let step = |(field, member): &(&str, Member)| {
+        let (link, body) = (links.iter().find(|link| link.field == *field)?, states.get(field)?.current.get(member)?);
+        Some(link.step(Action::Delete, member, Vec::new(), body.clone(), &object))
+    };
+    members.iter().filter_map(step).collect()
 }
 
 /// The first wished member that does not exist, and whether the object must wait for it.
 pub fn first_missing(links: &[Link], wishes: &Wishes, states: &States) -> Option<(bool, Error)> {
-    // Two clients may each want a role of the other, so one that defines roles cannot wait for clients' roles.
-    let defines_roles = links.iter().any(|link| link.shape == Shape::OwnRoles && wishes.contains_key(link.field));
-    let missing = links.iter().filter(|link| link.shape != Shape::OwnRoles).flat_map(|link| {
-        let both = wishes.get(link.field).zip(states.get(link.field)).into_iter();
-        both.flat_map(move |(wish, state)| {
-            let lacks = |member: &&Member| !state.current.contains_key(member) && !state.available.contains_key(member);
-            wish.members.keys().filter(lacks).map(move |member| (member.0.is_none() || !defines_roles, link, member))
-        })
+    let read = links.iter().filter_map(|link| Some((link, states.get(link.field)?)));
+    // Two clients may each want a role of the other, so neither can wait for that.
+    let missing = read.flat_map(|(link, state)| {
+        link.missing(wishes, state).map(move |it| (link.is_essential && it.0.is_none(), link, it))
     });
-    let (essential, link, Member(client, name)) = missing.min_by_key(|(essential, ..)| !essential)?;
-    let what = match client {
-        Some(client) => format!("the role {name:?} of the client {client:?}"),
-        None if link.is_listed() => format!("the client scope {name:?} for this protocol"),
-        None => format!("the realm role {name:?}"),
-    };
+    let (essential, link, member) = missing.min_by_key(|(essential, ..)| !essential)?;
+    let what = link.set.describe(member);
     let message = format!("spec.{} names {what}, which does not exist. Create it, or correct the name.", link.field);
     Some((essential, absent(message)))
 }
@@ -209,9 +292,8 @@ pub fn record(wishes: &Wishes, record: &mut Record) {
         record.fields.extend(wish.whole.then(|| (*field).into()));
         record.members.insert((*field).into(), wish.members.keys().cloned().collect());
         for (member, details) in &wish.members {
-            let declared = details.as_object().into_iter().flatten().filter(|it| it.0 != "name" && !it.1.is_null());
-            for (name, _) in declared {
-                record.members.entry(detail(field, name)).or_default().insert(member.clone());
+            for path in details.keys().filter(|path| *path == "description" || path.starts_with("config.")) {
+                record.members.entry(format!("{field}.{path}")).or_default().insert(member.clone());
             }
         }
     }
@@ -227,21 +309,19 @@ pub fn keep_former(links: &[Link], former: &Record, record: &mut Record) {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{
-        prelude::*,
-        test_runner::{Config, RngSeed},
-    };
+    use proptest::prelude::*;
 
     use super::*;
+    use crate::sets::Scopes;
 
     const LINKS: [Link; 2] = [
-        Link { field: "default", shape: Shape::Scopes { path: "", rival: "optional", kept: &["a"] } },
-        Link { field: "optional", shape: Shape::Scopes { path: "", rival: "default", kept: &[] } },
+        Link { rival: "optional", ..Link::new("default", &Scopes { sort: "default", of_realm: false }) },
+        Link { rival: "default", ..Link::new("optional", &Scopes { sort: "optional", of_realm: false }) },
     ];
     const BASELINE: [&str; 2] = ["ab", "cd"];
 
     fn members(letters: &str) -> BTreeSet<Member> {
-        letters.chars().map(|letter| Member::named(&letter.to_string())).collect()
+        letters.chars().map(|letter| Member::named(&letter.to_string().replace('a', "basic"))).collect()
     }
 
     /// The default and optional scopes of a new client after each of these specs in turn.
@@ -269,7 +349,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded(2000))]
 
         #[test]
         fn scopes_end_the_same_whatever_was_declared_before(specs in prop::collection::vec(spec(), 1..4)) {

@@ -1,33 +1,13 @@
-//! The spec of a KeycloakRealm.
+//! The plain settings of a realm.
 
 use std::collections::BTreeMap;
 
-use fairlead_core::{
-    spec::{ConnectionRef, SecretRef},
-    text_type,
-};
+use fairlead_core::{spec::SecretRef, text_type};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Count, Identifier, LongText, RealmName, Text, one_of, settings};
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "!has(self.duplicateEmailsAllowed) || !self.duplicateEmailsAllowed || \
-             !(has(self.loginWithEmailAllowed) && self.loginWithEmailAllowed) && \
-             !(has(self.registrationEmailAsUsername) && self.registrationEmailAsUsername)",
-    "message": "duplicateEmailsAllowed cannot go with loginWithEmailAllowed or registrationEmailAsUsername",
-}]))]
-pub struct Spec {
-    /// The KeycloakConnection to use. The default is the one named default.
-    pub connection_ref: Option<ConnectionRef>,
-    /// The realm's name in Keycloak. The default is the resource's name. Fixed once the realm exists.
-    pub realm: Option<RealmName>,
-    #[serde(flatten)]
-    pub settings: Settings,
-}
+use crate::kinds::{Count, Identifier, LongText, Text, one_of, settings, shared::FlowAlias};
 
 settings! {
     Settings {
@@ -219,6 +199,21 @@ settings! {
         supportedLocales: Vec<Identifier> = [],
         /// The language for those who choose none.
         defaultLocale: Text = "",
+
+        /// The flow for logins in a browser.
+        browserFlow: FlowAlias = "browser",
+        /// The flow for registration.
+        registrationFlow: FlowAlias = "registration",
+        /// The flow for the password grant.
+        directGrantFlow: FlowAlias = "direct grant",
+        /// The flow for a forgotten password.
+        resetCredentialsFlow: FlowAlias = "reset credentials",
+        /// The flow in which clients prove who they are.
+        clientAuthenticationFlow: FlowAlias = "clients",
+        /// The flow for Docker clients.
+        dockerAuthenticationFlow: FlowAlias = "docker auth",
+        /// The flow at somebody's first login through an identity provider.
+        firstBrokerLoginFlow: FlowAlias = "first broker login",
 
         /// Store login events.
         eventsEnabled: bool = false,

@@ -1,21 +1,35 @@
 //! KeycloakRealm.
 
+mod settings;
+mod spec;
+
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, IfVanished, Inputs, KindInfo, Lookup, Object, ObjectType, Offers, Outputs, Place, Result, Site, Strings,
-    spec::{ConnectionRef, DeletionPolicy},
+    Connector, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site, Strings, Wait,
+    spec::ConnectionRef,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::realm_spec::{Settings, Spec};
+use self::{settings::Settings, spec::Spec};
+use super::{flow::Named, info};
 use crate::{
-    GROUP,
     api::{Admin, Choice},
     connection::{Keycloak, require_admin},
-    engine::{Desired, Entity, Observed, Table, fields},
+    engine::{Desired, Draft, Entity, Found, Observed, Table, fields, links::Link, realm_path},
+    sets::{ClientPolicies, Composites, Groups, RequiredActions, Scopes, Texts, UserProfile},
 };
+
+pub const BINDINGS: [&str; 7] = [
+    "browserFlow",
+    "registrationFlow",
+    "directGrantFlow",
+    "resetCredentialsFlow",
+    "clientAuthenticationFlow",
+    "dockerAuthenticationFlow",
+    "firstBrokerLoginFlow",
+];
 
 /// Outputs that a realm passes on to its clients, with their names in its discovery document.
 pub const ENDPOINTS: [(&str, &str); 6] = [
@@ -40,23 +54,17 @@ impl Entity for Realm {
     type Context = ();
 
     const INFO: KindInfo = KindInfo {
-        object_type: ObjectType::custom(GROUP, "KeycloakRealm", "keycloakrealms"),
         description: "A Keycloak realm and its settings. A setting that is not declared is left alone.",
         columns: &[("Realm", ".status.outputs.realm"), ("Connection", ".status.outputs.connection")],
-        noun: "realm",
         pins: &[(Keycloak::TYPE.kind, "connectionRef"), ("realm", "realm")],
-        deletion_policy: DeletionPolicy::Retain,
         if_vanished: IfVanished::RecreateUnlessAdopted,
-        secret_suffix: "realm",
-        secret_by_default: false,
-        owns: &[],
-        // Listing realms takes seconds on a server that has many.
-        surveyed: false,
+        ..info("KeycloakRealm", "keycloakrealms", "realm", "realm")
     };
 
     const TABLE: Table = Table {
         key: "realm",
-        collection: None,
+        label: "realm",
+        address: "realm",
         defaults: |_| &DEFAULTS,
         recent: &[
             "maxSecondaryAuthFailures",
@@ -64,23 +72,36 @@ impl Entity for Realm {
             "webAuthnPolicyPasswordlessResidentKey",
             "webAuthnPolicyPasswordlessPasskeysEnabled",
         ],
-        fixed: &[],
         ordered: &["webAuthnPolicySignatureAlgorithms", "webAuthnPolicyPasswordlessSignatureAlgorithms"],
-        custom: &[],
+        custom: &BINDINGS,
         secrets: &[PASSWORD, TOKEN_SECRET],
         not_sent_back: &["clientProfiles", "clientPolicies", "notBefore"],
-        merges_maps: false,
-        reserved_attributes: &["_browser_header.", "webAuthnPolicy", "realmReusableOtpCode"],
-        // Each creation and deletion changes a role in master, and those changes race.
-        exclusion: Some("realms"),
-        links: &[],
+        reserved: &["attributes._browser_header.", "attributes.webAuthnPolicy", "attributes.realmReusableOtpCode"],
+        links: &[
+            Link::new("userProfile", &UserProfile),
+            Link::new("requiredActions", &RequiredActions),
+            Link::new("localizationTexts", &Texts),
+            Link::new("clientProfiles", &ClientPolicies("profiles")),
+            Link::new("clientPolicies", &ClientPolicies("policies")),
+            Link::new("defaultRoles", &Composites),
+            Link::new("defaultGroups", &Groups("default-groups")),
+            Link {
+                rival: "defaultOptionalClientScopes",
+                ..Link::new("defaultDefaultClientScopes", &Scopes { sort: "default", of_realm: true })
+            },
+            Link {
+                rival: "defaultDefaultClientScopes",
+                ..Link::new("defaultOptionalClientScopes", &Scopes { sort: "optional", of_realm: true })
+            },
+        ],
+        ..Table::PLAIN
     };
 
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
         let connection = ConnectionRef::key(spec.connection_ref.as_ref(), Keycloak::TYPE.kind);
         require_admin(&*lookup.follow(resource, "spec.connectionRef", &connection)?, resource.key.namespace(), lookup)?;
         let place = Place::on(&connection).then("realm", &Self::name(resource, spec));
-        Ok(Site { place, named: true, may_adopt: true })
+        Ok(Site::named(place))
     }
 
     fn name(resource: &Object, spec: &Spec) -> String {
@@ -118,11 +139,32 @@ impl Entity for Realm {
             .map(|it| Choice::new("defaultSignatureAlgorithm", it, "signature"));
         let listeners =
             settings.eventsListeners.iter().flatten().map(|it| Choice::new("eventsListeners", it, "eventsListener"));
-        Ok(Desired { fields, secrets, choices: algorithm.chain(listeners).collect(), ..Desired::new(inputs.place, ()) })
+        let choices = algorithm.chain(listeners).collect();
+        Ok(Desired { secrets, choices, links: spec.wishes()?, ..Desired::new(inputs.place, fields, ()) })
     }
 
-    async fn surroundings(api: &Admin, place: &Place) -> Result<Value> {
-        Ok(api.discover(place.name()).await?.unwrap_or_default())
+    async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
+        Ok(api.find(&realm_path(place)?).await?.into())
+    }
+
+    async fn surroundings(api: &Admin, desired: &Desired<()>, realm: Option<&Value>) -> Result<Value> {
+        let Some(realm) = realm else { return Ok(Value::Null) };
+        api.feeds.follow(&desired.place, realm["adminEventsEnabled"] == true);
+        let flows = Named::read(api, desired, &BINDINGS).await?.ids;
+        Ok(json!({"discovery": api.discover(desired.place.name()).await?, "flows": flows}))
+    }
+
+    /// A flow belongs to the realm that names it, so the realm must exist, and go on, without it.
+    fn amend(draft: &mut Draft, desired: &Desired<()>) {
+        for path in BINDINGS {
+            match desired.fields.get(path).and_then(Value::as_str) {
+                _ if draft.current.is_null() => fields::remove(&mut draft.body, path),
+                Some(alias) if draft.surroundings["flows"].get(alias).is_some() => draft.set(path, &alias.into()),
+                Some(alias) => draft.wait = Some(Wait::Blocked(Named::wait_for(path, alias))),
+                None if draft.was_removed(path) => draft.set(path, &DEFAULTS[path]),
+                None => {}
+            }
+        }
     }
 
     fn offers(_: &Desired<()>) -> Offers {
@@ -134,7 +176,7 @@ impl Entity for Realm {
     }
 
     fn outputs(desired: &Desired<()>, observed: &Observed) -> Result<Outputs> {
-        let discovered = ENDPOINTS.map(|(output, name)| (output, observed.surroundings[name].as_str()));
+        let discovered = ENDPOINTS.map(|(output, name)| (output, observed.surroundings["discovery"][name].as_str()));
         let own = [
             ("connection", desired.place.get(Keycloak::TYPE.kind)),
             ("realm", Some(desired.place.name())),

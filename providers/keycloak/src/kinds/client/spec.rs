@@ -2,12 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use fairlead_core::spec::{Name, SecretRef};
+use fairlead_core::{Namespaces, spec::SecretRef};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Identifier, LongText, Text, mappers::Mapper, one_of, settings};
-use crate::engine::links::Member;
+use super::{authorization::Authorization, rotation::Schedule};
+use crate::kinds::{
+    Identifier, LongText, Protocol, Text,
+    mappers::Mapper,
+    parent::RealmRef,
+    settings,
+    shared::{FlowAlias, Roles},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -17,19 +23,31 @@ use crate::engine::links::Member;
         "message": "serviceAccountRoles needs serviceAccountsEnabled: true",
     },
     {
-        "rule": "!has(self.secretRef) && !(has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled) || \
+        "rule": "!has(self.authorizationSettings) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled",
+        "message": "authorizationSettings needs serviceAccountsEnabled: true",
+    },
+    {
+        "rule": "!has(self.secretRef) || !has(self.secretRotation)",
+        "message": "secretRotation is for a generated secret, so it cannot go with secretRef",
+    },
+    {
+        "rule": "!has(self.secretRef) && !has(self.secretRotation) && !(has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled) || \
                  !(has(self.publicClient) && self.publicClient) && !(has(self.bearerOnly) && self.bearerOnly) && \
                  !(has(self.protocol) && self.protocol == 'saml')",
-        "message": "secretRef and serviceAccountsEnabled are not for public, bearer-only or SAML clients",
+        "message": "secretRef, secretRotation and serviceAccountsEnabled are not for public, bearer-only or SAML clients",
     },
 ]))]
 pub struct Spec {
     /// The KeycloakRealm that the client is in.
     pub realm_ref: RealmRef,
-    /// The client's id. The default is the resource's name. Fixed once the client exists.
+    /// The client's id. The default is the resource's name, behind a tenant's prefix. Fixed once the client exists.
     pub client_id: Option<Identifier>,
     /// The client's secret. Without this one is generated, and follows Keycloak if it is regenerated there.
     pub secret_ref: Option<SecretRef>,
+    /// Replaces the generated secret on a schedule.
+    pub secret_rotation: Option<Schedule>,
+    /// Turns on authorization services, with all their settings. Removing this deletes them.
+    pub authorization_settings: Option<Authorization>,
     /// The client's own mappers. Others are deleted.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub protocol_mappers: Option<Vec<Mapper>>,
@@ -49,38 +67,23 @@ pub struct Spec {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct RealmRef {
-    /// The name of the KeycloakRealm resource.
-    pub name: Name,
-    /// Its namespace. The default is this resource's.
-    pub namespace: Option<Name>,
-}
-
-#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Role {
     /// The role's name.
     pub name: Identifier,
     /// What the role is for.
     pub description: Option<Text>,
+    /// The tenants that may give this role to their clients, and name this client as an audience.
+    #[expect(dead_code, reason = "it is read for the tenant that asks")]
+    grant_to: Option<Namespaces>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Roles {
-    /// Realm roles, by name.
-    realm: Vec<Identifier>,
-    /// Client roles by name, under their client's id.
-    clients: BTreeMap<String, Vec<Identifier>>,
-}
-
-impl Roles {
-    pub fn members(&self) -> impl Iterator<Item = Member> {
-        let of_clients = self
-            .clients
-            .iter()
-            .flat_map(|(client, names)| names.iter().map(move |name| Member(Some(client.clone()), name.0.clone())));
-        self.realm.iter().map(|name| Member::named(name)).chain(of_clients)
-    }
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Overrides {
+    /// The flow for logins in a browser, by alias.
+    browser: Option<FlowAlias>,
+    /// The flow for the password grant, by alias.
+    direct_grant: Option<FlowAlias>,
 }
 
 settings! {
@@ -135,9 +138,10 @@ settings! {
         #[schemars(range(min = -1, max = i32::MAX))]
         nodeReRegistrationTimeout: i32 = (-1),
 
+        /// Flows to use in place of the realm's.
+        authenticationFlowBindingOverrides: Overrides = null,
+
         /// Further settings, such as post.logout.redirect.uris. Keys that are not declared are left alone.
         attributes: BTreeMap<String, LongText> = null,
     }
 }
-
-one_of!(Protocol: ["openid-connect", "saml"]);

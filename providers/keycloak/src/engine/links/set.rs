@@ -1,0 +1,142 @@
+//! Reads and writes links. Calls are made only for what a spec declares, or declared before.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use fairlead_core::{Action, Place, Result};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use super::{Link, Member, States, Wishes};
+use crate::{
+    api::{Admin, Path},
+    engine::{Record, Table, fields, realm_path},
+};
+
+pub type Members = BTreeMap<Member, Value>;
+
+/// How the members of one sort of link are listed, added and removed.
+#[async_trait]
+pub trait Set: Send + Sync {
+    /// Whether members are made from what the spec says of them. Otherwise they exist already, and are only named.
+    fn defines(&self) -> bool {
+        false
+    }
+
+    /// The members, if the object's own representation shows them in `field`.
+    fn listed(&self, _object: &Value, _field: &str) -> Option<Members> {
+        None
+    }
+
+    async fn list(&self, _at: &At<'_>) -> Result<Members> {
+        Ok(Members::new())
+    }
+
+    /// What could become this member.
+    async fn find(&self, _at: &At<'_>, _member: &Member) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    /// The members that a new object has.
+    async fn baseline(&self, _at: &At<'_>) -> Result<BTreeSet<Member>> {
+        Ok(BTreeSet::new())
+    }
+
+    /// Whether a member stays although the spec does not list it.
+    fn is_exempt(&self, _member: &Member, _body: &Value, _object: &Value) -> bool {
+        false
+    }
+
+    /// Whether a member has a resource of its own, which alone may change it.
+    fn is_anothers(&self, _body: &Value) -> bool {
+        false
+    }
+
+    /// A field of a member, as a plan may show it.
+    fn show(&self, value: &Value) -> Value {
+        value.clone()
+    }
+
+    /// Whether a field of a member is as it is wanted.
+    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
+        fields::same(actual, wanted, false)
+    }
+
+    /// What messages call a member that is missing.
+    fn describe(&self, member: &Member) -> String {
+        format!("{:?}", member.1)
+    }
+
+    async fn write(&self, at: &At<'_>, action: Action, member: &Member, body: Value) -> Result<()>;
+}
+
+/// The object whose links are read or written.
+pub struct At<'a> {
+    pub api: &'a Admin,
+    pub realm: Path,
+    /// Its own path.
+    pub path: Path,
+    pub object: &'a Value,
+    scopes: OnceCell<Vec<Value>>,
+}
+
+impl<'a> At<'a> {
+    pub fn new(api: &'a Admin, place: &Place, table: &Table, object: &'a Value) -> Result<Self> {
+        Ok(Self { api, realm: realm_path(place)?, path: table.path(place, object)?, object, scopes: OnceCell::new() })
+    }
+
+    /// The realm's client scopes, read once.
+    pub async fn scopes(&self) -> Result<&[Value]> {
+        let path = self.realm.join(&["client-scopes"]);
+        Ok(self.scopes.get_or_try_init(|| self.api.get(&path)).await?)
+    }
+}
+
+/// The state of each link that matters, for an object as it is or, if it has no id, as it would be created.
+pub async fn read(at: &At<'_>, links: &[Link], wishes: &Wishes) -> Result<States> {
+    let (former, mut now, mut states) = (Record::of(at.object), Record::default(), States::new());
+    super::record(wishes, &mut now);
+    let exists = at.object.get("id").or(at.object.get("internalId")).is_some();
+    for link in links {
+        let pair = [link.field, link.rival];
+        if !pair.iter().any(|field| wishes.contains_key(field) || former.members.contains_key(*field)) {
+            continue;
+        }
+        let mut state = match link.listed(at.object) {
+            Some(state) => state,
+            None => link.state(if exists { link.set.list(at).await? } else { Members::new() }, at.object),
+        };
+        let has_changed = |field: &&str| {
+            former.members.get(*field) != now.members.get(*field)
+                || former.fields.contains(*field) != now.fields.contains(*field)
+        };
+        if pair.iter().any(has_changed) {
+            state.baseline = link.set.baseline(at).await?;
+        }
+        for member in link.goal(wishes, &state, &former).into_iter().filter(|it| !state.current.contains_key(it)) {
+            let found = link.set.find(at, &member).await?;
+            state.available.extend(found.map(|body| (member, body)));
+        }
+        states.insert(link.field, state);
+    }
+    Ok(states)
+}
+
+/// One change to a link.
+pub struct Call {
+    pub(super) set: &'static dyn Set,
+    pub(super) action: Action,
+    pub(super) member: Member,
+    /// The member as Keycloak represents it.
+    pub(super) body: Value,
+    pub(super) object: Arc<Value>,
+}
+
+impl Call {
+    pub async fn make(self, api: &Admin, place: &Place, table: &Table) -> Result<()> {
+        self.set.write(&At::new(api, place, table, &self.object)?, self.action, &self.member, self.body).await
+    }
+}

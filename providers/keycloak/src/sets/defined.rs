@@ -1,0 +1,131 @@
+//! Sets whose members are made from the spec: a client's roles, and mappers.
+
+use async_trait::async_trait;
+use fairlead_core::{Action, Mark, Result};
+use serde_json::Value;
+
+use super::{by, roles::UMA_PROTECTION};
+use crate::{
+    api::Path,
+    engine::{
+        fields::{self, list, text},
+        links::{At, Member, Members, Set},
+    },
+    kinds::{SALT, config_as_lists, config_as_text},
+};
+
+/// Creates a member in a collection, and changes or deletes it by its id in another.
+async fn write(at: &At<'_>, action: Action, [collection, by_id]: [&Path; 2], body: &Value) -> Result<()> {
+    match action {
+        Action::Create => at.api.post(collection, body).await.map(drop),
+        Action::Update => at.api.put(&by_id.join(&[text(&body["id"])]), body).await,
+        Action::Delete => at.api.delete(&by_id.join(&[text(&body["id"])])).await,
+    }
+}
+
+pub struct ClientRoles;
+
+#[async_trait]
+impl Set for ClientRoles {
+    fn defines(&self) -> bool {
+        true
+    }
+
+    async fn list(&self, at: &At<'_>) -> Result<Members> {
+        Ok(by("name", at.api.get::<Vec<Value>>(&at.path.join(&["roles"]).with("briefRepresentation", "false")).await?))
+    }
+
+    fn is_exempt(&self, member: &Member, role: &Value, _: &Value) -> bool {
+        member.1 == UMA_PROTECTION || self.is_anothers(role)
+    }
+
+    fn is_anothers(&self, role: &Value) -> bool {
+        Mark::read(|key| role["attributes"][key][0].as_str()).is_some()
+    }
+
+    async fn write(&self, at: &At<'_>, action: Action, _: &Member, role: Value) -> Result<()> {
+        write(at, action, [&at.path.join(&["roles"]), &at.realm.join(&["roles-by-id"])], &role).await
+    }
+}
+
+#[derive(PartialEq)]
+pub enum Mappers {
+    OfScope,
+    OfProvider,
+}
+
+#[async_trait]
+impl Set for Mappers {
+    fn defines(&self) -> bool {
+        true
+    }
+
+    /// A scope shows its mappers as they are stored, and their own endpoint with defaults filled in.
+    fn listed(&self, scope: &Value, field: &str) -> Option<Members> {
+        (*self == Self::OfScope).then(|| by("name", list(&scope[field]).to_vec()))
+    }
+
+    async fn list(&self, at: &At<'_>) -> Result<Members> {
+        Ok(by("name", at.api.get::<Vec<Value>>(&at.path.join(&["mappers"])).await?))
+    }
+
+    /// Keycloak gives a pairwise mapper a salt, which is as good as a secret.
+    fn show(&self, value: &Value) -> Value {
+        let mut value = value.clone();
+        fields::remove(&mut value, SALT);
+        value
+    }
+
+    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
+        fields::same(&if wanted.get(SALT).is_none() { self.show(actual) } else { actual.clone() }, wanted, false)
+    }
+
+    async fn write(&self, at: &At<'_>, action: Action, member: &Member, mut mapper: Value) -> Result<()> {
+        let path = if *self == Self::OfScope {
+            // A new salt would change every user's `sub`.
+            let stored = list(&at.object["protocolMappers"]).iter().find(|stored| stored["name"] == *member.1);
+            if let Some(salt) =
+                stored.and_then(|it| it["config"].get(SALT)).filter(|_| mapper["config"].get(SALT).is_none())
+            {
+                *fields::slot(&mut mapper, &format!("config.{SALT}")) = salt.clone();
+            }
+            at.path.join(&["protocol-mappers", "models"])
+        } else {
+            mapper["identityProviderAlias"] = at.object["alias"].clone();
+            at.path.join(&["mappers"])
+        };
+        write(at, action, [&path, &path], &mapper).await
+    }
+}
+
+/// The mappers of an LDAP provider, which are components below it.
+pub struct ComponentMappers;
+
+#[async_trait]
+impl Set for ComponentMappers {
+    fn defines(&self) -> bool {
+        true
+    }
+
+    async fn list(&self, at: &At<'_>) -> Result<Members> {
+        let mut mappers: Vec<Value> =
+            at.api.get(&at.realm.join(&["components"]).with("parent", text(&at.object["id"]))).await?;
+        mappers.iter_mut().for_each(config_as_text);
+        Ok(by("name", mappers))
+    }
+
+    /// Keycloak adds these by itself, and logins need them.
+    fn is_exempt(&self, member: &Member, _: &Value, _: &Value) -> bool {
+        let own = "username,first name,last name,full name,email,creation date,modify date,MSAD account controls,\
+                   Kerberos principal attribute mapper";
+        own.split(',').any(|name| name == member.1)
+    }
+
+    async fn write(&self, at: &At<'_>, action: Action, _: &Member, mut mapper: Value) -> Result<()> {
+        config_as_lists(&mut mapper);
+        mapper["parentId"] = at.object["id"].clone();
+        mapper["providerType"] = "org.keycloak.storage.ldap.mappers.LDAPStorageMapper".into();
+        let path = at.realm.join(&["components"]);
+        write(at, action, [&path, &path], &mapper).await
+    }
+}

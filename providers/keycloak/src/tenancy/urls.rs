@@ -1,0 +1,138 @@
+//! The guard on URLs.
+
+use fairlead_core::Result;
+use url::{Host, Url};
+
+use super::{Tenancy, never};
+
+/// Who goes to a URL.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visitor {
+    Browser,
+    /// Keycloak, for which loopback is its own machine.
+    Server,
+}
+
+#[derive(Debug, PartialEq)]
+enum Destination {
+    Loopback,
+    Https(String),
+}
+
+impl Tenancy {
+    pub(super) fn check_url(&self, path: &str, url: &str, root: &str, visitor: Visitor) -> Result<()> {
+        // Nothing, the redirect URIs, and none.
+        if url.is_empty() || ["+", "-"].contains(&url) && (path == "webOrigins" || path.ends_with("redirect.uris")) {
+            return Ok(());
+        }
+        let what = format!("spec.{path} has {url:?}");
+        match destination(&if url.starts_with('/') { format!("{root}{url}") } else { url.into() }) {
+            None => never(
+                true,
+                &format!("{what}, not a plain https URL with a host, and at most a * at the end of its path"),
+            ),
+            Some(Destination::Loopback) => {
+                never(visitor == Visitor::Server, &format!("{what}, on Keycloak's own machine"))?;
+                self.require(self.grant.allow_loopback_redirects, &what, "allowLoopbackRedirects")
+            }
+            Some(Destination::Https(host)) => {
+                let is_listed = self.grant.hosts.iter().any(|pattern| matches(pattern, &host));
+                self.require(is_listed, &format!("{what}, on the host {host}"), "hosts")
+            }
+        }
+    }
+}
+
+/// Where a URL leads, if every parser and Keycloak's matching of prefixes would agree on that.
+fn destination(text: &str) -> Option<Destination> {
+    let url = Url::parse(text).ok()?;
+    let host = url.host_str()?;
+    let rest = text.to_ascii_lowercase();
+    let rest = rest.strip_prefix(&format!("{}://{host}", url.scheme()))?;
+    let path = rest.strip_prefix(':').map_or(rest, |port| port.trim_start_matches(|it: char| it.is_ascii_digit()));
+    let is_plain = |character: char| character.is_ascii_graphic() && !"\\*{}#".contains(character);
+    let is_path =
+        path.is_empty() || path.starts_with('/') && path.strip_suffix('*').unwrap_or(path).chars().all(is_plain);
+    if !is_path || !host.chars().all(|it| it.is_ascii_alphanumeric() || "-.[]:".contains(it)) {
+        return None;
+    }
+    let is_loopback = match url.host()? {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    };
+    match url.scheme() {
+        "http" | "https" if is_loopback => Some(Destination::Loopback),
+        "https" => Some(Destination::Https(host.into())),
+        _ => None,
+    }
+}
+
+fn matches(pattern: &str, host: &str) -> bool {
+    let pattern = pattern.to_ascii_lowercase();
+    match pattern.strip_prefix('*').filter(|domain| domain.starts_with('.')) {
+        Some(domain) => host.strip_suffix(domain).is_some_and(|labels| !labels.is_empty()),
+        None => pattern == host,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn is_allowed(url: &str) -> bool {
+        matches!(destination(url), Some(Destination::Https(host)) if matches("*.team.example.com", &host))
+    }
+
+    #[test]
+    fn only_a_plain_url_on_a_listed_host_passes() {
+        for url in
+            ["https://a.team.example.com", "https://A.b.team.example.com:8443/cb?x=1", "https://a.team.example.com/*"]
+        {
+            assert!(is_allowed(url), "{url}");
+        }
+        for url in [
+            "*",
+            "/*",
+            "http://a.team.example.com",
+            "https://team.example.com",
+            "https://evilteam.example.com",
+            "https://*.team.example.com/",
+            "https://a.team.example.com*",
+            "https://a.team.example.com:*",
+            "https://a.team.example.com.evil.com/",
+            "https://a.team.example.com@evil.com/",
+            "https://evil.com\\@a.team.example.com/",
+            "https://evil.com#.team.example.com",
+            "https://a.team.example.com:1@a.team.example.com/",
+            "https://a%2eteam.example.com/",
+            " https://a.team.example.com",
+            "https://a.team.example.com/${authBaseUrl}",
+        ] {
+            assert!(!is_allowed(url), "{url}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(20_000))]
+
+        #[test]
+        fn whatever_passes_stays_on_a_listed_host_however_its_wildcard_is_filled(
+            url in r"(https://|https:/|http://|https://)(a\.team\.example\.com|evil\.com|[@:/\\#?*.%\t]|443){1,5}",
+            filling in r"(@|\.|evil\.com|/|:){0,4}",
+        ) {
+            if is_allowed(&url) {
+                let filled = Url::parse(&url.replace('*', &filling)).unwrap();
+                prop_assert!(filled.scheme() == "https" && filled.username().is_empty(), "{}", url);
+                prop_assert!(filled.host_str().unwrap().ends_with(".team.example.com"), "{}", url);
+            }
+        }
+
+        #[test]
+        fn every_ordinary_url_on_a_listed_host_passes(url in r"https://[a-w][a-z0-9]{0,8}\.team\.example\.com(:8443)?(/[a-z0-9._~-]{0,8}){0,3}(/\*)?") {
+            prop_assert!(is_allowed(&url));
+        }
+    }
+}

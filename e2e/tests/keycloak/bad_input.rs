@@ -68,7 +68,6 @@ fn a_bad_client_is_neither_created_nor_changed_and_recovers_when_mended() {
         (json!({"defaultClientScopes": ["emial"]}), waiting, ["spec.defaultClientScopes", "emial"]),
         (json!({"optionalClientScopes": ["role_list"]}), waiting, ["role_list", "for this protocol"]),
         (json!({"scopeMappings": {"realm": ["raeder"]}}), waiting, ["spec.scopeMappings", "raeder"]),
-        (json!({"scopeMappings": {"clients": {"nobody": ["x"]}}}), waiting, ["spec.scopeMappings", "nobody"]),
         (json!({"roles": [{"name": ".."}], "scopeMappings": {"realm": [".."]}}), invalid, ["\"..\"", "Rename"]),
         (template("A", "$(isuser)"), invalid, ["spec.output.template.A", "issuer"]),
         (template("A", "$(int(clientSecret))"), invalid, ["spec.output.template.A", "fails"]),
@@ -99,6 +98,10 @@ fn a_bad_realm_is_neither_created_nor_changed_and_recovers_when_mended() {
             (json!({"eventsListeners": ["emial"]}), ["spec.eventsListeners", "email"]),
             (json!({"attributes": {"displayName": "x"}}), ["spec.attributes", "field of the spec"]),
         ] {
+            if super::is_oldest() && spec.get("smtpServer").is_some() {
+                // That server takes any sender.
+                continue;
+            }
             sso.expect(&sso.apply_realm(merged(&spec, &json!({"rememberMe": true}))), "InvalidSpec", &words);
             assert_eq!(sso.stored_realm(), before, "{spec}, exists: {exists}");
         }

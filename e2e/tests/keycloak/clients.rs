@@ -52,7 +52,9 @@ fn a_public_client_has_pkce_and_no_secret_until_it_is_made_confidential() {
 #[test]
 fn a_saml_client_gets_its_mappers_and_addresses_and_keeps_its_key_to_itself() {
     let sso = Sso::new();
-    let id = "https://wiki.example.com/saml?x=1&y=2";
+    // The oldest server cannot make a certificate for an id with an equals sign.
+    let id =
+        if super::is_oldest() { "https://wiki.example.com/saml?x&y" } else { "https://wiki.example.com/saml?x=1&y=2" };
     let bare = json!({"clientId": id, "protocol": "saml"});
     let mapper =
         json!({"name": "mail", "protocolMapper": "saml-user-property-mapper", "config": {"user.attribute": "email"}});

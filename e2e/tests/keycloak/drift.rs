@@ -147,3 +147,22 @@ fn a_memo_that_is_taken_off_during_a_pass_comes_back_and_drift_is_still_repaired
     sso.tamper("shop", json!({"enabled": false}));
     becomes(|| sso.stored("shop")["enabled"].clone(), true);
 }
+
+#[test]
+fn without_events_a_scopes_mappers_are_put_back_by_a_survey_and_its_roles_by_a_sweep() {
+    let sso = Sso::vigilant();
+    sso.provide(
+        "ClientScope",
+        "team",
+        json!({"protocolMappers": rich()["protocolMappers"], "scopeMappings": {"realm": ["offline_access"]}}),
+    );
+    let (declared, (scope, path)) =
+        (snapshot::thing(&sso, "ClientScope", "team"), snapshot::find(&sso, "ClientScope", "team").unwrap());
+    let mapper = format!("{path}/protocol-mappers/models/{}", scope["protocolMappers"][0]["id"].as_str().unwrap());
+    for (path, body) in
+        [(mapper, Value::Null), (format!("{path}/scope-mappings/realm"), json!([sso.read("/roles/offline_access")]))]
+    {
+        sso.by_hand("DELETE", &path, body);
+        becomes(|| snapshot::thing(&sso, "ClientScope", "team"), declared.clone());
+    }
+}

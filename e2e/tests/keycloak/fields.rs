@@ -191,9 +191,17 @@ fn every_realm_field_can_be_set_changed_and_removed() {
     let sso = Sso::new();
     let by_hand = format!("{}-by-hand", sso.ns);
     admin().send("POST", "", &json!({"realm": by_hand, "enabled": true})).unwrap();
+    let mut fresh = snapshot::realm(&by_hand);
     let mut cases = prepare(&sso, "KeycloakRealm", &realm_parts());
     cases.retain(|(path, _)| realm_parts().get(path).is_none());
-    assert!(exercise(&sso, &sso.realm, &cases, || snapshot::realm(&sso.ns), &snapshot::realm(&by_hand)) > 120);
+    if super::is_oldest() {
+        // It has another default for one field, and lacks some.
+        fresh["webAuthnPolicyPasswordlessRequireResidentKey"] = "not specified".into();
+        let lacking =
+            ["maxSecondaryAuthFailures", "PolicyResidentKey", "PasswordlessResidentKey", "PasswordlessMediation"];
+        cases.retain(|(path, _)| !lacking.iter().any(|end| path.ends_with(end)));
+    }
+    assert!(exercise(&sso, &sso.realm, &cases, || snapshot::realm(&sso.ns), &fresh) > 120);
 }
 
 #[test]

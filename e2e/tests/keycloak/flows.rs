@@ -121,3 +121,25 @@ fn mistakes_are_named_a_taken_alias_can_be_mended_and_a_bound_flow_names_its_bin
     sso.gone(&flow);
     assert_eq!(snapshot::thing(&sso, "AuthenticationFlow", "login"), Value::Null);
 }
+
+#[test]
+fn two_bound_flows_and_the_realm_can_change_at_once() {
+    let sso = Sso::new();
+    let step = |name: &str| json!({"authenticator": name, "requirement": "REQUIRED"});
+    let apply = |steps: Value, name: &str| {
+        let flows = ["one", "two"]
+            .map(|alias| sso.declare("AuthenticationFlow", alias, json!({"authenticationExecutions": steps})));
+        sso.apply_realm(json!({"browserFlow": "one", "resetCredentialsFlow": "two", "displayName": name}));
+        for resource in flows.iter().chain([&sso.realm]) {
+            sso.ready(resource);
+        }
+    };
+    apply(json!([step("auth-cookie")]), "Before");
+    apply(json!([step("auth-otp-form"), step("auth-cookie")]), "After");
+    let realm = sso.stored_realm();
+    assert_eq!(
+        ["browserFlow", "resetCredentialsFlow", "displayName"].map(|field| realm[field].clone()),
+        ["one", "two", "After"]
+    );
+    assert!(!sso.kube_relay.calls().iter().any(|call| call.body.contains("ProviderError")));
+}

@@ -48,7 +48,7 @@ fn the_operator_logs_in_with_its_service_accounts_token() {
     scene.kube.apply(&Handle::new("ClusterRoleBinding", "", "discovery").manifest(binding)).unwrap();
     scene.kube.apply(&Handle::new("ServiceAccount", &scene.ns, "fairlead").manifest(json!({}))).unwrap();
 
-    let provider = json!({"alias": "cluster", "providerId": "kubernetes", "config": {"issuer": scene.kube.url}});
+    let provider = json!({"alias": "cluster", "providerId": "kubernetes", "config": {"issuer": scene.kube.url, "jwksUrl": format!("{}/openid/v1/jwks", scene.kube.url)}});
     admin.send("POST", "/master/identity-provider/instances", &provider).unwrap();
     let attributes = json!({"jwt.credential.issuer": "cluster", "jwt.credential.sub": format!("system:serviceaccount:{}:fairlead", scene.ns)});
     let client = json!({"clientId": "operator", "id": "operator", "clientAuthenticatorType": "federated-jwt", "serviceAccountsEnabled": true, "attributes": attributes});
@@ -56,6 +56,17 @@ fn the_operator_logs_in_with_its_service_accounts_token() {
     let account = admin.get("/master/clients/operator/service-account-user").unwrap();
     let mappings = format!("/master/users/{}/role-mappings/realm", account["id"].as_str().unwrap());
     admin.send("POST", &mappings, &json!([admin.get("/master/roles/admin").unwrap()])).unwrap();
+
+    let steps = admin.get("/master/authentication/flows/clients/executions").unwrap();
+    if !steps.to_string().contains("federated-jwt") {
+        // An older realm lacks the step, and a built-in flow takes none.
+        admin.send("POST", "/master/authentication/flows/clients/copy", &json!({"newName": "federated"})).unwrap();
+        let flows = admin.get("/master/authentication/flows").unwrap();
+        let copy = flows.as_array().unwrap().iter().find(|flow| flow["alias"] == "federated").unwrap();
+        let step = json!({"parentFlow": copy["id"], "authenticator": "federated-jwt", "requirement": "ALTERNATIVE", "priority": 1});
+        admin.send("POST", "/master/authentication/executions", &step).unwrap();
+        admin.send("PUT", "/master", &json!({"clientAuthenticationFlow": "federated"})).unwrap();
+    }
 
     let project = |audience: &str| {
         let arguments =

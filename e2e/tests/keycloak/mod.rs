@@ -32,6 +32,11 @@ pub fn admin() -> &'static Admin {
     &SERVER.admin
 }
 
+/// Whether the lab runs the oldest version of Keycloak that we support.
+pub fn is_oldest() -> bool {
+    fairlead_lab::install::keycloak_version().starts_with("26.4.")
+}
+
 pub fn claims(token: &str) -> Value {
     use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap()).unwrap()).unwrap()

@@ -152,6 +152,18 @@ impl Admin {
         Ok(Some(kept))
     }
 
+    /// A realm, if it exists. An account that may not view it gets a few fields, which must not pass for an unmarked one.
+    pub async fn find_realm(&self, path: &Path) -> Result<Option<Value>> {
+        let realm: Option<Value> = self.find(path).await?;
+        if realm.as_ref().is_some_and(|realm| realm.get("accessTokenLifespan").is_none()) {
+            self.login.expire().await;
+            return Err(Error::failed(
+                "Keycloak shows only the realm's name. Give the connection's account manage-realm for it.",
+            ));
+        }
+        Ok(realm)
+    }
+
     /// Whether this is the client that the connection logs in through.
     pub fn is_own_client(&self, realm: &str, client_id: &str) -> bool {
         self.login.realm() == realm && self.login.client_id().eq_ignore_ascii_case(client_id)
@@ -177,7 +189,8 @@ impl Admin {
             return Ok(None);
         }
         if method == Method::POST && path.segments == ["admin", "realms"] {
-            self.login.note_new_rights().await;
+            // Creating a realm earns roles.
+            self.login.expire().await;
         }
         reply.written().inspect(|made| self.feeds.note_write(path, made.as_deref()))
     }

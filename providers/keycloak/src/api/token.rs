@@ -15,6 +15,7 @@ use oauth2::{
 use reqwest::{Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
+use url::form_urlencoded;
 
 use super::{Path, Transport};
 
@@ -83,10 +84,10 @@ impl Login {
         Ok(access)
     }
 
-    /// Creating a realm earns roles that a token issued before may lack.
-    pub async fn note_new_rights(&self) {
+    /// Has the next call log in again, for roles that the present token may lack.
+    pub async fn expire(&self) {
         if let Some(session) = self.session.lock().await.as_mut() {
-            session.doubted_from = Instant::now();
+            session.due = Instant::now();
         }
     }
 
@@ -144,7 +145,12 @@ impl Login {
     }
 
     async fn exchange(&self, transport: &Transport, path: &Path, request: HttpRequest) -> Result<HttpResponse> {
-        let (head, body) = request.into_parts();
+        let (head, mut body) = request.into_parts();
+        if let Proof::TokenFile(_) = self.credentials.proof {
+            // The token names the client. Older servers refuse a client_id that is not its subject.
+            let pairs = form_urlencoded::parse(&body).filter(|(name, _)| name != "client_id");
+            body = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish().into();
+        }
         let reply = transport.send(transport.request(Method::POST, path)?.headers(head.headers).body(body)).await?;
         let Credentials { client_id, proof } = &self.credentials;
         let realm = &self.realm;

@@ -105,7 +105,7 @@ pub fn restore(realm: &Value, kind: &str, place: &Place, object: Option<Value>) 
 /// Saves those attributes, or with null removes them. The caller holds the realm's exclusion.
 pub async fn keep_in_realm(api: &Admin, kind: &str, place: &Place, attributes: &Value) -> Result<()> {
     let path = realm_path(place)?;
-    let Some(mut realm) = api.find::<Value>(&path).await? else { return Ok(()) };
+    let Some(mut realm) = api.find_realm(&path).await? else { return Ok(()) };
     if json!(kept_in(&realm, kind, place)) == *attributes {
         return Ok(());
     }

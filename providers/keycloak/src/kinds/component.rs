@@ -129,7 +129,7 @@ impl Entity for Component {
     }
 
     async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
-        let Some(realm) = api.find::<Value>(&realm_path(place)?).await? else { return Ok(Found::no_realm()) };
+        let Some(realm) = api.find_realm(&realm_path(place)?).await? else { return Ok(Found::no_realm()) };
         let mut named: Vec<Value> = api.get(&Self::TABLE.collection_path(place)?.with("name", place.name())).await?;
         named.retain(|it| it["name"] == place.name() && it["parentId"] == realm["id"]);
         if named.len() > 1 {

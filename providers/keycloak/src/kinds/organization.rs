@@ -106,7 +106,7 @@ impl Entity for Organization {
     }
 
     async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
-        if api.find::<Value>(&realm_path(place)?).await?.is_none_or(|realm| realm["organizationsEnabled"] != true) {
+        if api.find_realm(&realm_path(place)?).await?.is_none_or(|realm| realm["organizationsEnabled"] != true) {
             return Ok(Found::NoParent(
                 "The realm has no organizations. Set its spec.organizationsEnabled: true.".into(),
             ));

@@ -158,7 +158,7 @@ impl Entity for Flow {
     }
 
     async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
-        let Some(realm) = api.find::<Value>(&realm_path(place)?).await? else { return Ok(Found::no_realm()) };
+        let Some(realm) = api.find_realm(&realm_path(place)?).await? else { return Ok(Found::no_realm()) };
         let flows = Flows::new(api, realm_path(place)?);
         let [mut flow, successor] = flows.find(place.name()).await?;
         if let Some(flow) = &mut flow {

@@ -144,7 +144,7 @@ impl Entity for Realm {
     }
 
     async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
-        Ok(api.find(&realm_path(place)?).await?.into())
+        Ok(api.find_realm(&realm_path(place)?).await?.into())
     }
 
     async fn surroundings(api: &Admin, desired: &Desired<()>, realm: Option<&Value>) -> Result<Value> {

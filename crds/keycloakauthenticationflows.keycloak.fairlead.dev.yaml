@@ -50,7 +50,7 @@ spec:
                 minLength: 1
                 type: string
               authenticationExecutions:
-                description: All its steps, in order, up to five levels deep.
+                description: All its steps, in order, up to eight levels deep.
                 items:
                   properties:
                     alias:
@@ -97,7 +97,181 @@ spec:
                                             authenticationExecutions:
                                               description: The steps of a sub-flow, in order.
                                               items:
-                                                maxProperties: 0
+                                                properties:
+                                                  alias:
+                                                    description: Makes this a sub-flow with this alias, which no other flow in the realm has.
+                                                    maxLength: 240
+                                                    minLength: 1
+                                                    type: string
+                                                  authenticationExecutions:
+                                                    description: The steps of a sub-flow, in order.
+                                                    items:
+                                                      properties:
+                                                        alias:
+                                                          description: Makes this a sub-flow with this alias, which no other flow in the realm has.
+                                                          maxLength: 240
+                                                          minLength: 1
+                                                          type: string
+                                                        authenticationExecutions:
+                                                          description: The steps of a sub-flow, in order.
+                                                          items:
+                                                            properties:
+                                                              alias:
+                                                                description: Makes this a sub-flow with this alias, which no other flow in the realm has.
+                                                                maxLength: 240
+                                                                minLength: 1
+                                                                type: string
+                                                              authenticationExecutions:
+                                                                description: The steps of a sub-flow, in order.
+                                                                items:
+                                                                  maxProperties: 0
+                                                                  type: object
+                                                                maxItems: 50
+                                                                type: array
+                                                              authenticator:
+                                                                description: >-
+                                                                  The step, such as auth-cookie. On a sub-flow, the form that holds its steps,
+                                                                  such as registration-page-form.
+                                                                maxLength: 255
+                                                                minLength: 1
+                                                                type: string
+                                                              config:
+                                                                additionalProperties:
+                                                                  description: Text that Keycloak keeps at any length.
+                                                                  maxLength: 65536
+                                                                  type: string
+                                                                description: The step's settings.
+                                                                maxProperties: 1000
+                                                                type: object
+                                                              configRefs:
+                                                                additionalProperties:
+                                                                  description: One key of a Secret in the resource's own namespace.
+                                                                  properties:
+                                                                    key:
+                                                                      description: The key within it.
+                                                                      maxLength: 253
+                                                                      minLength: 1
+                                                                      type: string
+                                                                    name:
+                                                                      description: The Secret's name.
+                                                                      maxLength: 253
+                                                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - key
+                                                                  type: object
+                                                                description: Further settings, each from a Secret.
+                                                                maxProperties: 1000
+                                                                type: object
+                                                              requirement:
+                                                                description: Whether the step must succeed.
+                                                                enum:
+                                                                - REQUIRED
+                                                                - ALTERNATIVE
+                                                                - CONDITIONAL
+                                                                - DISABLED
+                                                                type: string
+                                                            required:
+                                                            - requirement
+                                                            type: object
+                                                          maxItems: 50
+                                                          type: array
+                                                        authenticator:
+                                                          description: >-
+                                                            The step, such as auth-cookie. On a sub-flow, the form that holds its steps,
+                                                            such as registration-page-form.
+                                                          maxLength: 255
+                                                          minLength: 1
+                                                          type: string
+                                                        config:
+                                                          additionalProperties:
+                                                            description: Text that Keycloak keeps at any length.
+                                                            maxLength: 65536
+                                                            type: string
+                                                          description: The step's settings.
+                                                          maxProperties: 1000
+                                                          type: object
+                                                        configRefs:
+                                                          additionalProperties:
+                                                            description: One key of a Secret in the resource's own namespace.
+                                                            properties:
+                                                              key:
+                                                                description: The key within it.
+                                                                maxLength: 253
+                                                                minLength: 1
+                                                                type: string
+                                                              name:
+                                                                description: The Secret's name.
+                                                                maxLength: 253
+                                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                                type: string
+                                                            required:
+                                                            - name
+                                                            - key
+                                                            type: object
+                                                          description: Further settings, each from a Secret.
+                                                          maxProperties: 1000
+                                                          type: object
+                                                        requirement:
+                                                          description: Whether the step must succeed.
+                                                          enum:
+                                                          - REQUIRED
+                                                          - ALTERNATIVE
+                                                          - CONDITIONAL
+                                                          - DISABLED
+                                                          type: string
+                                                      required:
+                                                      - requirement
+                                                      type: object
+                                                    maxItems: 50
+                                                    type: array
+                                                  authenticator:
+                                                    description: >-
+                                                      The step, such as auth-cookie. On a sub-flow, the form that holds its steps,
+                                                      such as registration-page-form.
+                                                    maxLength: 255
+                                                    minLength: 1
+                                                    type: string
+                                                  config:
+                                                    additionalProperties:
+                                                      description: Text that Keycloak keeps at any length.
+                                                      maxLength: 65536
+                                                      type: string
+                                                    description: The step's settings.
+                                                    maxProperties: 1000
+                                                    type: object
+                                                  configRefs:
+                                                    additionalProperties:
+                                                      description: One key of a Secret in the resource's own namespace.
+                                                      properties:
+                                                        key:
+                                                          description: The key within it.
+                                                          maxLength: 253
+                                                          minLength: 1
+                                                          type: string
+                                                        name:
+                                                          description: The Secret's name.
+                                                          maxLength: 253
+                                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - key
+                                                      type: object
+                                                    description: Further settings, each from a Secret.
+                                                    maxProperties: 1000
+                                                    type: object
+                                                  requirement:
+                                                    description: Whether the step must succeed.
+                                                    enum:
+                                                    - REQUIRED
+                                                    - ALTERNATIVE
+                                                    - CONDITIONAL
+                                                    - DISABLED
+                                                    type: string
+                                                required:
+                                                - requirement
                                                 type: object
                                               maxItems: 50
                                               type: array
@@ -497,6 +671,11 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              lastHandledReconcile:
+                description: >-
+                  The value that the annotation fairlead.dev/reconcile had when the operator last
+                  looked.
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status describes; -1 until the operator has seen the

@@ -367,11 +367,18 @@ spec:
                           description: The name that people see.
                           maxLength: 255
                           type: string
+                        iconUri:
+                          description: Its icon.
+                          maxLength: 255
+                          type: string
                         name:
                           description: The resource's name.
                           maxLength: 255
                           minLength: 1
                           type: string
+                        ownerManagedAccess:
+                          description: Let its owner decide who else has access.
+                          type: boolean
                         scopes:
                           description: Its scopes, by name.
                           items:
@@ -404,6 +411,10 @@ spec:
                       properties:
                         displayName:
                           description: The name that people see.
+                          maxLength: 255
+                          type: string
+                        iconUri:
+                          description: Its icon.
                           maxLength: 255
                           type: string
                         name:
@@ -476,6 +487,11 @@ spec:
                 type: boolean
               implicitFlowEnabled:
                 description: Allow the implicit flow. Held at false unless declared.
+                type: boolean
+              mapServiceAccountRoles:
+                description: >-
+                  Add serviceAccountRoles to the scope mappings, so that they reach its token.
+                  The default is true, unless fullScopeAllowed is.
                 type: boolean
               mode:
                 description: "What the operator may do. The default is Manage. Manage: Keep the thing equal to the spec. Observe: Read the thing and publish the plan, changing nothing. Paused: Make no calls at all."
@@ -884,6 +900,11 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              lastHandledReconcile:
+                description: >-
+                  The value that the annotation fairlead.dev/reconcile had when the operator last
+                  looked.
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status describes; -1 until the operator has seen the

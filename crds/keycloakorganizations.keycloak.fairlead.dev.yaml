@@ -255,6 +255,11 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              lastHandledReconcile:
+                description: >-
+                  The value that the annotation fairlead.dev/reconcile had when the operator last
+                  looked.
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status describes; -1 until the operator has seen the

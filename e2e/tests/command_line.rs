@@ -15,7 +15,8 @@ fn failure(arguments: &[&str]) -> String {
 #[test]
 fn the_generated_files_are_current() {
     let expected = generated::files(Path::new(BINARY)).unwrap();
-    assert_eq!(fs::read_dir(checkout("crds")).unwrap().count(), expected.len(), "run `cargo xtask generate`");
+    let present = walkdir::WalkDir::new(checkout("crds")).into_iter().flatten().filter(|it| it.path().is_file());
+    assert_eq!(present.count(), expected.len(), "run `cargo xtask generate`");
     for (path, text) in expected {
         assert!(
             fs::read_to_string(&path).is_ok_and(|it| it == text),

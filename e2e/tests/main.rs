@@ -6,5 +6,6 @@
 
 mod aws;
 mod command_line;
+mod files;
 mod keycloak;
 mod support;

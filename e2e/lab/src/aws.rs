@@ -59,7 +59,7 @@ impl Cloud {
 }
 
 /// The environment that keeps an AWS SDK from reaching anything but loopback.
-pub(crate) fn offline() -> Result<[(&'static str, String); 4]> {
+pub fn offline() -> Result<[(&'static str, String); 4]> {
     Ok([
         ("AWS_EC2_METADATA_DISABLED", "true".into()),
         ("AWS_ACCESS_KEY_ID", "fake".into()),

@@ -23,7 +23,7 @@ use std::{
 };
 
 pub use crate::{
-    aws::{Cloud, Moto},
+    aws::{Cloud, Moto, offline},
     control_plane::ControlPlane,
     keycloak::{Admin, Keycloak},
     kube::{Handle, Kube},
@@ -53,4 +53,9 @@ pub fn within<T>(patience: Duration, mut attempt: impl FnMut() -> anyhow::Result
 /// A path in the checkout that the lab was built from.
 pub fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// A path among the public data that some tests read, and that is no part of the project.
+pub fn data(path: &str) -> PathBuf {
+    std::env::var_os("FAIRLEAD_DATA").map_or_else(|| checkout("../shared/data"), PathBuf::from).join(path)
 }

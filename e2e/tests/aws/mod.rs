@@ -3,6 +3,7 @@
 mod bad_input;
 mod children;
 mod claims;
+mod commands;
 mod connections;
 mod crashes;
 mod deletion;

@@ -9,7 +9,7 @@ use super::{
 
 #[test]
 fn a_spec_made_from_any_recorded_description_plans_no_step() {
-    let Ok(text) = std::fs::read_to_string(fairlead_lab::checkout("../shared/data/fsx-responses.jsonl")) else {
+    let Ok(text) = std::fs::read_to_string(fairlead_lab::data("fsx-responses.jsonl")) else {
         return eprintln!("skipped: the recordings of FSx's replies are absent");
     };
     let (aws, mut seen) = (Storage::new(), BTreeSet::new());

@@ -243,3 +243,16 @@ fn a_paused_client_causes_no_call_and_its_deletion_waits() {
     sso.gone(&client);
     assert_eq!(sso.stored("shop"), Value::Null);
 }
+
+#[test]
+fn the_roles_of_a_service_account_reach_its_tokens_unless_that_is_turned_off() {
+    let sso = Sso::new();
+    let spec =
+        json!({"serviceAccountsEnabled": true, "serviceAccountRoles": {"clients": {"account": ["view-groups"]}}});
+    for (is_mapped, roles) in
+        [(None, json!(["view-groups"])), (Some(false), Value::Null), (Some(true), json!(["view-groups"]))]
+    {
+        sso.client("shop", merged(&spec, &json!({"mapServiceAccountRoles": is_mapped})));
+        assert_eq!(sso.log_in("shop-oidc").unwrap()["resource_access"]["account"]["roles"], roles);
+    }
+}

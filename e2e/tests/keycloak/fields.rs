@@ -5,7 +5,8 @@ use super::{Sso, admin, snapshot};
 use crate::support::*;
 
 /// Fields that say which thing is meant or how it is handled, and have tests of their own.
-const NOT_SETTINGS: &str = "mode adopt deletionPolicy output connectionRef realm realmRef clientId protocol tenants \
+const NOT_SETTINGS: &str = "mapServiceAccountRoles \
+    mode adopt deletionPolicy output connectionRef realm realmRef clientId protocol tenants \
     grantTo secretRotation authorizationSettings";
 
 /// Two values for a field, where the schema does not say enough to make them up.

@@ -321,8 +321,8 @@ fn authorization_settings_decide_and_are_changed_pruned_and_removed() {
     let settings = |deciding: &str| {
         json!({
             "decisionStrategy": "AFFIRMATIVE",
-            "scopes": [{"name": "read", "displayName": "Read"}, {"name": "write"}],
-            "resources": [{"name": "orders", "displayName": "Orders", "type": "urn:orders", "uris": ["/b", "/a"], "scopes": ["read", "write"], "attributes": {"a": ["1"]}}],
+            "scopes": [{"name": "read", "displayName": "Read", "iconUri": "https://example.com/read.png"}, {"name": "write"}],
+            "resources": [{"name": "orders", "displayName": "Orders", "type": "urn:orders", "ownerManagedAccess": true, "iconUri": "https://example.com/orders.png", "uris": ["/b", "/a"], "scopes": ["read", "write"], "attributes": {"a": ["1"]}}],
             "policies": [
                 {"name": "any", "type": "aggregate", "policies": ["clerks", "ourselves"], "decisionStrategy": "AFFIRMATIVE"},
                 {"name": "clerks", "type": "role", "roles": {"realm": ["clerk"], "clients": {"account": ["view-groups"]}}, "description": "Clerks"},

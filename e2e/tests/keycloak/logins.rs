@@ -2,7 +2,7 @@
 
 use fairlead_lab::{Browser, Directory, Keycloak, Proxy, Scratch, examples, free_port};
 
-use super::{admin, claims};
+use super::{admin, claims, is_oldest};
 use crate::support::*;
 
 #[test]
@@ -48,7 +48,13 @@ fn the_operator_logs_in_with_its_service_accounts_token() {
     scene.kube.apply(&Handle::new("ClusterRoleBinding", "", "discovery").manifest(binding)).unwrap();
     scene.kube.apply(&Handle::new("ServiceAccount", &scene.ns, "fairlead").manifest(json!({}))).unwrap();
 
-    let provider = json!({"alias": "cluster", "providerId": "kubernetes", "config": {"issuer": scene.kube.url, "jwksUrl": format!("{}/openid/v1/jwks", scene.kube.url)}});
+    let mut provider = json!({"alias": "cluster", "providerId": "kubernetes", "config": {"issuer": scene.kube.url}});
+    if is_oldest() {
+        provider["config"]["jwksUrl"] = format!("{}/openid/v1/jwks", scene.kube.url).into();
+        for setting in ["useJwksUrl", "validateSignature", "supportsClientAssertions", "supportsClientAssertionReuse"] {
+            provider["config"][setting] = "true".into();
+        }
+    }
     admin.send("POST", "/master/identity-provider/instances", &provider).unwrap();
     let attributes = json!({"jwt.credential.issuer": "cluster", "jwt.credential.sub": format!("system:serviceaccount:{}:fairlead", scene.ns)});
     let client = json!({"clientId": "operator", "id": "operator", "clientAuthenticatorType": "federated-jwt", "serviceAccountsEnabled": true, "attributes": attributes});

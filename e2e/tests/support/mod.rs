@@ -1,7 +1,9 @@
 //! What the tests of all providers share.
 
+mod command;
 pub mod crash;
 mod invariants;
+pub mod promise;
 mod scene;
 
 use std::fmt::Debug;
@@ -10,7 +12,10 @@ pub use anyhow::ensure;
 pub use fairlead_lab::{Fault, Handle, Relay};
 pub use serde_json::{Value, json};
 
-pub use self::scene::{BINARY, Scene};
+pub use self::{
+    command::{Ran, command, fairlead, manifest, yaml},
+    scene::{BINARY, Scene},
+};
 
 /// Waits until `attempt` succeeds.
 #[track_caller]

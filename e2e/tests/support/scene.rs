@@ -31,7 +31,7 @@ pub struct Scene {
     /// Whether the test has rewritten a status itself.
     tampered: Mutex<bool>,
     plane: Option<ControlPlane>,
-    scratch: Scratch,
+    pub(super) scratch: Scratch,
 }
 
 impl Scene {

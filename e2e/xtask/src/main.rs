@@ -8,8 +8,8 @@ use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use fairlead_lab::{checkout, generated, install};
-use serde_json::Value;
+use fairlead_lab::{Keycloak, checkout, generated, install};
+use serde_json::{Value, json};
 
 /// Commands for people who work on Fairlead.
 #[derive(Parser)]
@@ -25,7 +25,11 @@ enum Task {
         filter: Option<String>,
     },
     /// Rewrite the generated files
-    Generate,
+    Generate {
+        /// Also ask a real Keycloak what a new realm has, which imports leave out
+        #[arg(long)]
+        built_in: bool,
+    },
     /// Time the creation of clients beside the bare calls, and edits beside trouble
     Bench(bench::Options),
 }
@@ -35,7 +39,7 @@ fn main() -> Result<()> {
         Task::Demo => demo::run(&build("dev")?),
         Task::Lab => demo::keep_up(&build("dev")?),
         Task::Test { filter } => test(filter.as_deref()),
-        Task::Generate => generate(),
+        Task::Generate { built_in } => generate(built_in),
         Task::Bench(options) => bench::run(&build("release")?, &options),
     }
 }
@@ -51,12 +55,20 @@ fn test(filter: Option<&str>) -> Result<()> {
     run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast", "--", "--test-threads=4"]).args(filter))
 }
 
-fn generate() -> Result<()> {
-    let files = generated::files(&build("dev")?)?;
-    fs::create_dir_all(checkout("crds"))?;
-    for stale in fs::read_dir(checkout("crds"))? {
-        fs::remove_file(stale?.path())?;
+fn generate(built_in: bool) -> Result<()> {
+    if built_in {
+        let admin = &Keycloak::start()?.admin;
+        admin.send("POST", "", &json!({"realm": "new", "enabled": true}))?;
+        let export =
+            admin.send("POST", "/new/partial-export?exportClients=true&exportGroupsAndRoles=true", &Value::Null)?;
+        fs::write(
+            checkout("providers/keycloak/src/import/built_in.json"),
+            fairlead_keycloak::import::fingerprints(&export),
+        )?;
     }
+    let files = generated::files(&build("dev")?)?;
+    fs::remove_dir_all(checkout("crds"))?;
+    fs::create_dir_all(checkout("crds/schemas"))?;
     files.into_iter().try_for_each(|(path, text)| Ok(fs::write(path, text)?))
 }
 

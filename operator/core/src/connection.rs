@@ -6,11 +6,17 @@ use async_trait::async_trait;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
-use crate::{Lookup, Namespaces, Object, ObjectType, Place, Result, Strings, spec::Interval};
+use crate::{Error, Lookup, Mark, Namespaces, Object, ObjectType, Place, Result, Strings, spec::Interval};
 
 /// An open connection, as the runtime holds it for the kinds that know its type.
 pub type Api = Arc<dyn Any + Send + Sync>;
+
+/// An open connection, as its own provider knows it.
+pub fn typed<T: 'static>(api: &Api) -> Result<&T> {
+    api.downcast_ref().ok_or_else(|| Error::failed("The connection is of another kind."))
+}
 
 /// A cluster-scoped kind that says how to reach a provider.
 #[async_trait]
@@ -33,6 +39,17 @@ pub trait Connector: Send + Sync + 'static {
     /// Makes the cheapest call that shows the endpoint to be usable, and gives the connection's outputs.
     async fn probe(&self, api: &Self::Api) -> Result<Strings>;
 
+    /// Where a spec sends credentials.
+    fn destination(&self, spec: &Self::Spec) -> Destination;
+
+    /// The spec and the outputs of a connection that allows all, for checks of manifests that come without theirs.
+    fn stand_in(&self) -> (Value, Strings) {
+        (json!({}), Strings::new())
+    }
+
+    /// Every thing behind the connection that carries a mark, as people would call it.
+    async fn marked(&self, api: &Self::Api) -> Result<Vec<(String, Mark)>>;
+
     /// How often [`Self::changes`] is asked, if the provider has a feed of changes at all.
     const FEED_INTERVAL: Option<Duration> = None;
 
@@ -40,6 +57,14 @@ pub trait Connector: Send + Sync + 'static {
     async fn changes(&self, _api: &Self::Api, _in_use: &InUse<'_>) -> Vec<Hint> {
         Vec::new()
     }
+}
+
+/// Where a connection sends credentials.
+pub struct Destination {
+    /// The address.
+    pub address: String,
+    /// The field that has a credential of the machine itself sent there, where whoever wrote the spec could read it.
+    pub borrows: Option<&'static str>,
 }
 
 /// Tells whether any resource has a thing at or below a place.

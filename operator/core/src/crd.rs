@@ -62,7 +62,7 @@ pub(crate) fn definition<Own: JsonSchema, Shared: JsonSchema>(
     })
 }
 
-fn schema<T: JsonSchema>(bounded: bool) -> Value {
+pub(crate) fn schema<T: JsonSchema>(bounded: bool) -> Value {
     let settings = SchemaSettings::draft07()
         .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None))
         .with_transform(RecursiveTransform(move |schema: &mut Schema| {

@@ -79,6 +79,11 @@ impl Error {
         Self::new(Class::Waiting(reason, Some(after)), message)
     }
 
+    /// Whether a grant is lacking, be that for good or for now.
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self.class, Class::Refused(Reason::Forbidden) | Class::Waiting(Reason::Forbidden, _))
+    }
+
     /// The same error, without these secrets. A provider's complaint may quote what it was sent.
     pub fn redacting<'a>(self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
         let redact = |message: String, secret: &str| message.replace(secret, "(redacted)");

@@ -18,8 +18,7 @@ pub struct Namespaces {
 impl Namespaces {
     /// Whether `namespace` is one of them.
     pub fn include(&self, namespace: &str, lookup: &dyn Lookup) -> bool {
-        let selects =
-            |selector: &Selector| lookup.namespace(namespace).is_some_and(|it| selector.matches(&it.labels()));
+        let selects = |selector: &Selector| lookup.labels_of(namespace).is_some_and(|it| selector.matches(&it));
         self.namespaces.iter().any(|name| &**name == namespace) || self.namespace_selector.as_ref().is_some_and(selects)
     }
 }

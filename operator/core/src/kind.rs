@@ -9,7 +9,9 @@ use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Key, Lookup, Mark, Object, ObjectType, Place, Plan, Result, Strings, spec::DeletionPolicy};
+use crate::{
+    Error, Forecast, Key, Lookup, Mark, Object, ObjectType, Place, Plan, Result, Strings, spec::DeletionPolicy,
+};
 
 /// A namespaced kind of resource that stands for a thing behind an API.
 ///
@@ -83,6 +85,16 @@ pub trait Kind: Send + Sync + 'static {
 
     /// What to publish.
     fn outputs(&self, desired: &Self::Desired, observed: &Self::Observed, lookup: &dyn Lookup) -> Result<Outputs>;
+
+    /// For previews: what is known of the thing without a call. Refuses what [`Self::observe`] would, as far as it can.
+    fn forecast(&self, desired: &Self::Desired, _is_new: bool, _lookup: &dyn Lookup) -> Result<Forecast> {
+        Ok(Forecast::of(self.offers(desired)))
+    }
+
+    /// For previews: whether one of the [`Forecast::needs`] of a new thing is missing, though observing did not say so.
+    async fn lacks(&self, _api: &Self::Api, _place: &Place) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Lists the things directly below `parent`, from `cursor` on. Called only if [`KindInfo::surveyed`].
     async fn survey(&self, _api: &Self::Api, _parent: &Place, _cursor: usize) -> Result<Page<Self::Observed>> {

@@ -23,6 +23,8 @@ pub struct Mark {
 impl Mark {
     /// Users cannot set keys that begin like this.
     pub const PREFIX: &str = "fairlead.dev/";
+    /// Stands for the UID of a cluster that a preview cannot ask. Marks are then told apart by their owner alone.
+    pub const NOWHERE: &str = "unknown";
     const OWNER: &str = "fairlead.dev/owner";
     const ORIGIN: &str = "fairlead.dev/origin";
     const ADOPTED: &str = "fairlead.dev/adopted";
@@ -92,6 +94,9 @@ impl Claimant<'_> {
     /// The mark that the thing should carry from now on, if it is already ours.
     pub fn recognise(&self, found: Option<&Mark>) -> Option<Mark> {
         let found = found.filter(|found| found.owner == self.mark.owner)?;
+        if self.mark.cluster == Mark::NOWHERE {
+            return Some(found.clone());
+        }
         let same_origin = found.cluster == self.mark.cluster && found.namespace == self.mark.namespace;
         (same_origin || self.succeeds(&found.cluster) || (self.is_local(found) && self.succeeds(&found.namespace)))
             .then(|| Mark { adopted: found.adopted, ..self.mark.clone() })
@@ -104,7 +109,7 @@ impl Claimant<'_> {
         }
         let situation = match found {
             None => "already exists and has no owner. Set spec.adopt: true to take it over".into(),
-            Some(Mark { cluster, owner, .. }) if *cluster != self.mark.cluster && !self.succeeds(cluster) => {
+            Some(found @ Mark { cluster, owner, .. }) if !self.is_local(found) && !self.succeeds(cluster) => {
                 let otherwise =
                     if self.named { "otherwise choose another name" } else { "if not, list it in spec.coexistWith" };
                 return Err(Error::conflict(format!(
@@ -130,7 +135,7 @@ impl Claimant<'_> {
     }
 
     fn is_local(&self, found: &Mark) -> bool {
-        found.cluster == self.mark.cluster
+        [&found.cluster, Mark::NOWHERE].contains(&&*self.mark.cluster)
     }
 
     fn succeeds(&self, uid: &str) -> bool {

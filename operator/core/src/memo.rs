@@ -52,6 +52,21 @@ impl Place {
         Self(self.0.split_last().map_or(Vec::new(), |(_, parent)| parent.to_vec()))
     }
 
+    /// The places above it, nearest first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        (1..self.0.len()).rev().map(|depth| Self(self.0[..depth].to_vec()))
+    }
+
+    /// The label of the last level.
+    pub fn label(&self) -> &str {
+        self.levels().last().map_or("", |level| level.0)
+    }
+
+    /// What messages call the thing here.
+    pub fn describe(&self) -> String {
+        format!("the {} {:?}", self.label(), self.name())
+    }
+
     /// The whole place of a thing that was found here, be this its parent's place or its own.
     pub(crate) fn of(&self, thing: &impl Thing) -> Self {
         let (label, value) = thing.identity();

@@ -9,7 +9,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use crate::{Error, Key, Memo, Result, Status};
+use crate::{Error, Key, Memo, Place, Result, Status};
 
 /// Labels, annotations, outputs and the like.
 pub type Strings = BTreeMap<String, String>;
@@ -20,7 +20,7 @@ type Json = Option<Box<RawValue>>;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// An object as the API server sends it. Any object parses, whatever its spec holds.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Manifest {
     metadata: Metadata,
     spec: Json,
@@ -51,6 +51,7 @@ impl Manifest {
 }
 
 /// A resource, namespace, Secret or other object at one version.
+#[derive(Clone)]
 pub struct Object {
     /// Its kind, namespace and name.
     pub key: Key,
@@ -92,6 +93,29 @@ impl Object {
         }
     }
 
+    /// The same, from a tree. One with unusable metadata counts as nameless.
+    pub fn from_value(manifest: &Value) -> Self {
+        let (kind, text) = (manifest["kind"].as_str().unwrap_or_default(), manifest.to_string());
+        Self::new(kind, serde_json::from_str(&text).unwrap_or_default())
+    }
+
+    /// What it becomes when a manifest is applied over it.
+    pub fn applying(&self, manifest: &Self) -> Self {
+        let annotations: Strings = self.annotations().into_iter().chain(manifest.annotations()).collect();
+        let (spec, labels) = (manifest.spec.clone(), manifest.labels.clone());
+        Self { spec, labels, annotations: to_raw_value(&annotations).ok(), ..self.clone() }
+    }
+
+    /// A copy that shows this memo and these outputs, as after a pass.
+    pub fn after(&self, place: &Place, outputs: &Strings) -> Self {
+        let memo = self.memo().filter(|memo| memo.place == *place).unwrap_or_else(|| Memo::new(&self.key, place));
+        let mut annotations = self.annotations();
+        annotations.insert(Memo::ANNOTATION.into(), json!(memo).to_string());
+        let status = Status { outputs: outputs.clone(), ..self.status() };
+        let (annotations, status) = (to_raw_value(&annotations).ok(), to_raw_value(&status).ok());
+        Self { annotations, status, finalizers: vec![Memo::FINALIZER.into()], ..self.clone() }
+    }
+
     /// The spec, or the part of it that `T` has fields for.
     pub fn spec<T: DeserializeOwned>(&self) -> Result<T> {
         let text = self.spec.as_deref().map_or("{}", RawValue::get);
@@ -129,6 +153,11 @@ impl Object {
     pub fn memo(&self) -> Option<Memo> {
         let memo: Memo = serde_json::from_str(self.annotations().get(Memo::ANNOTATION)?).ok()?;
         (memo.owner == self.key.as_str() && memo.place.connection().is_some()).then_some(memo)
+    }
+
+    /// The latest request for a pass.
+    pub fn request(&self) -> Option<String> {
+        self.annotations().remove(Status::REQUEST)
     }
 
     /// Whether the operator's finalizer is on it.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Key, Object, ObjectType, Result, World, digest};
+use crate::{Action, Change, Error, Key, Mark, Object, ObjectType, Result, Summary, World, digest};
 
 /// The label by which owned objects are watched and recognised. Restores keep it, unlike owner references.
 pub const OWNER_LABEL: &str = "fairlead.dev/owner";
@@ -24,6 +24,28 @@ pub(crate) enum Edit {
     Create(Key, Value),
     Patch(Key, Value),
     Delete(Arc<Object>),
+}
+
+impl Edit {
+    /// What a plan shows of it: the names of fields, and none of their values. Our own annotations are left out.
+    pub fn summary(&self) -> Option<Summary> {
+        let (action, key, changes) = match self {
+            Self::Create(key, _) => (Action::Create, key, Vec::new()),
+            Self::Delete(object) => (Action::Delete, &object.key, Vec::new()),
+            Self::Patch(key, patch) if patch["spec"].get("template").is_some() => {
+                (Action::Update, key, vec![Change::new("pods", &Value::Null, &"restarted".into())])
+            }
+            Self::Patch(key, patch) => {
+                let parts = ["/data", "/spec", "/metadata/labels", "/metadata/annotations"].into_iter();
+                let names = parts.filter_map(|part| Some((part, patch.pointer(part)?.as_object()?.keys())));
+                let fields = names.flat_map(|(part, names)| names.map(move |name| (&part[1..], name)));
+                let fields = fields.filter(|(_, name)| !name.starts_with(Mark::PREFIX));
+                let changes = fields.map(|(part, name)| Change::secret(format!("{}.{name}", part.replace('/', "."))));
+                (Action::Update, key, Some(changes.collect::<Vec<_>>()).filter(|changes| !changes.is_empty())?)
+            }
+        };
+        Some(Summary::new(action, key.to_string(), changes))
+    }
 }
 
 impl<'a> Owner<'a> {

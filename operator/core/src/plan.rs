@@ -1,14 +1,17 @@
 //! What a kind intends to do, in a form that can be both shown and carried out.
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Notice};
+use crate::{Error, Mark, Notice};
 
-/// How much of a value a plan shows.
+/// How much of a value a status shows.
 const LONGEST_VALUE: usize = 512;
 
 /// The steps to take now. The thing is observed again afterwards, so a plan need not see to the end.
@@ -72,13 +75,7 @@ pub struct Step<Op> {
 impl<Op> Step<Op> {
     /// A step that can run beside any other.
     pub fn new(action: Action, target: impl Into<String>, changes: Vec<Change>, op: Op) -> Self {
-        Self {
-            summary: Summary { action, target: target.into(), changes, not_before: None },
-            op,
-            exclusion: None,
-            notice: None,
-            notes: None,
-        }
+        Self { summary: Summary::new(action, target, changes), op, exclusion: None, notice: None, notes: None }
     }
 }
 
@@ -98,6 +95,25 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// A step that can be taken at any time.
+    pub fn new(action: Action, target: impl Into<String>, changes: Vec<Change>) -> Self {
+        Self { action, target: target.into(), changes, not_before: None }
+    }
+
+    /// Whether it changes nothing but the record, beside the mark, of what has been declared.
+    pub fn is_bookkeeping(&self) -> bool {
+        let is_record =
+            |it: &Change| ["declared", "values"].contains(&it.field.rsplit(Mark::PREFIX).next().unwrap_or(""));
+        !self.changes.is_empty() && self.changes.iter().all(|it| it.field.contains(Mark::PREFIX) && is_record(it))
+    }
+
+    /// The same, with values that are short enough for a status.
+    pub(crate) fn abridged(&self) -> Self {
+        let cut = |value: &Option<String>| value.as_deref().map(|text| shorten(text, LONGEST_VALUE));
+        let change = |it: &Change| Change { field: it.field.clone(), from: cut(&it.from), to: cut(&it.to) };
+        Self { changes: self.changes.iter().map(change).collect(), ..self.clone() }
+    }
+
     /// Says which of this step's values a provider's complaint is about, or all of them if that is not clear.
     pub(crate) fn blame(&self, error: Error) -> Error {
         let letters = |text: &str| text.replace(|character: char| !character.is_alphanumeric(), "").to_lowercase();
@@ -109,8 +125,9 @@ impl Summary {
         };
         let any_named = self.changes.iter().any(|change| is_named(&change));
         let suspects = self.changes.iter().filter(|change| !any_named || is_named(change));
-        let values: Vec<String> =
-            suspects.map(|change| format!("{}: {}", change.field, change.to.as_deref().unwrap_or("none"))).collect();
+        let values: Vec<String> = suspects
+            .map(|it| format!("{}: {}", it.field, shorten(it.to.as_deref().unwrap_or("none"), LONGEST_VALUE)))
+            .collect();
         if values.is_empty() { error } else { error.advising(&format!("Correct the spec at {}.", values.join(", "))) }
     }
 }
@@ -142,8 +159,29 @@ pub struct Change {
 impl Change {
     /// A change of a field that is not secret. Null stands for no value.
     pub fn new(field: impl Into<String>, from: &Value, to: &Value) -> Self {
-        let show = |value: &Value| (!value.is_null()).then(|| shorten(&value.to_string(), LONGEST_VALUE));
+        let show = |value: &Value| (!value.is_null()).then(|| value.to_string());
         Self { field: field.into(), from: show(from), to: show(to) }
+    }
+
+    /// The changes from one document to another, as deep within them as both have the same shape.
+    pub fn within(field: &str, from: &Value, to: &Value) -> Vec<Self> {
+        fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
+            match value {
+                Value::Object(entries) => Some(entries.iter().map(|(key, it)| (format!(".{key}"), it)).collect()),
+                Value::Array(items) => {
+                    items.iter().map(|it| Some((format!("[{}]", it["name"].as_str()?), it))).collect()
+                }
+                _ => None,
+            }
+        }
+        let mut changes = Vec::new();
+        if let (Some(old), Some(new)) = (parts(from), parts(to)) {
+            for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+                let [from, to] = [&old, &new].map(|parts| parts.get(name).copied().unwrap_or(&Value::Null));
+                changes.extend(Self::within(&format!("{field}{name}"), from, to));
+            }
+        }
+        if changes.is_empty() && from != to { vec![Self::new(field, from, to)] } else { changes }
     }
 
     /// A change whose values are never shown.

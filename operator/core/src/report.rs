@@ -119,7 +119,13 @@ impl Report {
     }
 
     /// The status that follows from this report, if it says anything.
-    pub fn status(&self, previous: &Status, generation: i64, now: Timestamp) -> Option<Status> {
+    pub fn status(
+        &self,
+        previous: &Status,
+        generation: i64,
+        request: Option<String>,
+        now: Timestamp,
+    ) -> Option<Status> {
         let (reason, message) = self.ready.as_ref()?;
         let condition = |kind: &str, status: &str| {
             let unchanged = previous.conditions.iter().find(|old| old.kind == kind && old.status == status);
@@ -142,7 +148,8 @@ impl Report {
         Some(Status {
             observed_generation: generation,
             conditions: [condition("Ready", ready)].into_iter().chain(companion).collect(),
-            plan: self.plan.clone(),
+            plan: self.plan.iter().map(Summary::abridged).collect(),
+            last_handled_reconcile: request,
             outputs: self.outputs.as_ref().unwrap_or(&previous.outputs).clone(),
         })
     }
@@ -181,9 +188,15 @@ pub struct Status {
     /// The outputs that are not secret.
     #[serde(skip_serializing_if = "Strings::is_empty")]
     pub outputs: Strings,
+    /// The value that the annotation fairlead.dev/reconcile had when the operator last looked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_handled_reconcile: Option<String>,
 }
 
 impl Status {
+    /// The annotation that asks for a pass, and for the status to tell when that has been.
+    pub const REQUEST: &str = "fairlead.dev/reconcile";
+
     /// The Ready condition.
     pub fn ready(&self) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.kind == "Ready")
@@ -221,7 +234,7 @@ mod tests {
     use super::*;
 
     fn after(previous: &Status, error: Error, second: i64) -> Status {
-        Report::from(error).status(previous, 1, Timestamp::from_second(second).unwrap()).unwrap()
+        Report::from(error).status(previous, 1, None, Timestamp::from_second(second).unwrap()).unwrap()
     }
 
     #[test]

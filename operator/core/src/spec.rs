@@ -141,7 +141,7 @@ pub struct SecretName {
     pub name: Name,
 }
 
-/// What a [`SecretRef`] leads to.
+/// What a [`SecretRef`] leads to. In a preview, a part that cannot be known is empty, and counts as unchanged.
 #[derive(Clone)]
 pub struct SecretValue {
     /// The text, without the line break that editors and `echo` end a file with.
@@ -155,12 +155,16 @@ impl SecretRef {
     pub async fn read(&self, field: &str, namespace: &str, lookup: &dyn Lookup) -> Result<SecretValue> {
         let (name, key) = (Key::new(ObjectType::SECRET.kind, namespace, &self.name), &self.key);
         let Some(secret) = lookup.secret(&name).await? else {
+            if lookup.may_have_missed(&name) {
+                return Ok(SecretValue { text: "".into(), revision: String::new() });
+            }
             return Err(Error::missing(format!("{field} names {name}, which does not exist. Create it.")));
         };
         let data = secret.data();
         match data.get(key).map(|text| text.trim_end_matches(['\r', '\n'])) {
             Some(text) if !text.is_empty() => {
-                Ok(SecretValue { text: text.into(), revision: format!("{}/{}/{key}", secret.uid, secret.version) })
+                let revision = (!secret.uid.is_empty()).then(|| format!("{}/{}/{key}", secret.uid, secret.version));
+                Ok(SecretValue { text: text.into(), revision: revision.unwrap_or_default() })
             }
             _ => Err(Error::missing(format!(
                 "{field} names the key {key:?}, but {name} has no text under it. Add that, or name one of {:?}.",

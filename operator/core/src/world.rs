@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{Api, Error, Key, Object, ObjectType, Place, Result};
+use crate::{Api, Error, Key, Object, ObjectType, Place, Result, Strings};
 
 /// Reads what a resource refers to. Every read is recorded, so that a change wakes the reader.
 #[async_trait]
@@ -23,6 +23,16 @@ pub trait Lookup: Send + Sync {
     /// The resources whose memo puts their thing at this very place. Anybody can write such a memo.
     fn occupants(&self, place: &Place) -> Vec<Arc<Object>>;
 
+    /// The resource that will make the thing at this place. Only a preview knows of any.
+    fn maker(&self, _place: &Place) -> Option<Key> {
+        None
+    }
+
+    /// Whether a Secret that [`Self::secret`] does not give may exist all the same, as in a preview with no cluster.
+    fn may_have_missed(&self, _secret: &Key) -> bool {
+        false
+    }
+
     /// The parent that `field` of `child` leads to. One that is being deleted takes no new children.
     fn follow(&self, child: &Object, field: &str, key: &Key) -> Result<Arc<Object>> {
         let state = match self.get(key) {
@@ -31,6 +41,11 @@ pub trait Lookup: Send + Sync {
             None => "does not exist",
         };
         Err(Error::missing(format!("{field} leads to {key}, which {state}. Create it, or name another.")))
+    }
+
+    /// The labels by which a grant may select a namespace.
+    fn labels_of(&self, namespace: &str) -> Option<Strings> {
+        self.namespace(namespace).map(|it| it.labels())
     }
 
     /// A namespace.

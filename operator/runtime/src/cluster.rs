@@ -1,38 +1,84 @@
 //! Calls to the API server, each with a deadline.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
-use fairlead_core::{Error, Key, Manifest, Object, ObjectType, Result};
+use fairlead_core::{Error, Key, Manifest, Object, ObjectType, Result, pass::Registry};
 use http::{Method, StatusCode, header::CONTENT_TYPE};
+use kube::{api::ListParams, core::ListMeta};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::{StartError, sources};
+
+const PAGE_SIZE: u32 = 1000;
 const DEADLINE: Duration = Duration::from_secs(20);
 
 pub const EVENT: ObjectType = ObjectType::builtin("", "Event", "events");
 
+/// The API server.
 pub struct Cluster {
-    pub client: kube::Client,
+    pub(crate) client: kube::Client,
     types: Vec<ObjectType>,
 }
 
 impl Cluster {
-    /// A cluster in which objects of these types can be read and written.
-    pub fn new(client: kube::Client, types: impl IntoIterator<Item = ObjectType>) -> Self {
-        Self { client, types: types.into_iter().chain(ObjectType::WORKLOADS).chain([EVENT]).collect() }
+    /// A cluster in which all that these kinds deal with can be read and written.
+    pub fn new(registry: &Registry, mut config: kube::Config) -> Result<Self, StartError> {
+        // The scheduler retries. The client's own retries would hold a slot for minutes.
+        config.default_retry = false;
+        let watched = sources(registry).into_iter().map(|source| source.object_type);
+        Ok(Self { client: config.try_into()?, types: watched.chain(ObjectType::WORKLOADS).chain([EVENT]).collect() })
     }
 
-    pub fn type_of(&self, key: &Key) -> Result<ObjectType> {
+    pub(crate) fn type_of(&self, key: &Key) -> Result<ObjectType> {
         let found = self.types.iter().find(|object_type| object_type.kind == key.kind());
         found.copied().ok_or_else(|| Error::invalid(format!("{key} is of a kind that Fairlead does not handle.")))
     }
 
+    /// Gives nothing if the object does not exist.
     pub async fn get(&self, key: &Key) -> Result<Option<Object>> {
         let reply = self.send(Method::GET, &self.path(key)?, "", None).await;
         object("read", key, reply, StatusCode::NOT_FOUND)
     }
 
+    /// The same, but the lack of the right to read it is `Forbidden`.
+    pub(crate) async fn peek(&self, key: &Key) -> Result<Option<Object>> {
+        match self.send(Method::GET, &self.path(key)?, "", None).await {
+            Err(Failure { code: 403, message }) => Err(Error::forbidden(message)),
+            reply => object("read", key, reply, StatusCode::NOT_FOUND),
+        }
+    }
+
+    /// The objects of a type in one namespace, or in all. The lack of the right to list them is `Forbidden`.
+    pub(crate) async fn list(&self, object_type: ObjectType, namespace: &str, labels: &str) -> Result<Vec<Object>> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: ListMeta,
+            items: Vec<Manifest>,
+        }
+        let (kind, mut objects) = (object_type.kind, Vec::new());
+        let failed = |cause: &dyn Display| Error::failed(format!("Cannot list {}: {cause}", object_type.plural));
+        let collection = kube::core::Request::new(collection(object_type, &Key::new(kind, namespace, "")));
+        let mut parameters = ListParams::default().limit(PAGE_SIZE).labels(labels);
+        loop {
+            let request = collection.list(&parameters).map_err(|error| failed(&error))?;
+            let page: Page = match self.exchange(request).await {
+                Ok(text) => serde_json::from_str(&text).map_err(|_| failed(&"the reply is not a Kubernetes list"))?,
+                // The CRD is not installed yet.
+                Err(Failure { code: 404, .. }) => return Ok(objects),
+                Err(Failure { code: 403, message }) => return Err(Error::forbidden(message)),
+                Err(failure) => return Err(failed(&failure.message)),
+            };
+            objects.extend(page.items.into_iter().map(|manifest| Object::new(kind, manifest)));
+            parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if parameters.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+
     /// Gives nothing if the name is taken.
-    pub async fn create(&self, key: &Key, mut body: Value) -> Result<Option<Object>> {
+    pub(crate) async fn create(&self, key: &Key, mut body: Value) -> Result<Option<Object>> {
         let object_type = self.type_of(key)?;
         (body["apiVersion"], body["kind"]) = (object_type.api_version().into(), object_type.kind.into());
         body["metadata"]["name"] = key.name().into();
@@ -47,7 +93,7 @@ impl Cluster {
     }
 
     /// Replaces the status of this very resource, and never that of a later one of its name.
-    pub async fn write_status(&self, resource: &Object, status: Value) -> Result<Option<Object>> {
+    pub(crate) async fn write_status(&self, resource: &Object, status: Value) -> Result<Option<Object>> {
         let patch = json!([
             {"op": "test", "path": "/metadata/uid", "value": resource.uid},
             {"op": "add", "path": "/status", "value": status},
@@ -57,7 +103,7 @@ impl Cluster {
         object("write the status of", &resource.key, reply, StatusCode::NOT_FOUND)
     }
 
-    pub async fn delete(&self, target: &Object) -> Result<()> {
+    pub(crate) async fn delete(&self, target: &Object) -> Result<()> {
         let options = json!({"preconditions": {"uid": target.uid, "resourceVersion": target.version.to_string()}});
         match self.send(Method::DELETE, &self.path(&target.key)?, "application/json", Some(&options)).await {
             Ok(_) | Err(Failure { code: 404, .. }) => Ok(()),
@@ -70,13 +116,15 @@ impl Cluster {
     }
 
     async fn send(&self, method: Method, path: &str, media: &str, body: Option<&Value>) -> Result<String, Failure> {
-        let lost = |message: String| Failure { code: 0, message };
         let request = http::Request::builder().method(method).uri(format!("{path}?fieldManager=fairlead"));
         let request = match body {
             Some(body) => request.header(CONTENT_TYPE, media).body(body.to_string().into_bytes()),
             None => request.body(Vec::new()),
         };
-        let request = request.map_err(|error| lost(error.to_string()))?;
+        self.exchange(request.map_err(|error| lost(error.to_string()))?).await
+    }
+
+    async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
         match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
             Ok(Ok(text)) => Ok(text),
             Ok(Err(kube::Error::Api(status))) => Err(Failure { code: status.code, message: status.message }),
@@ -90,6 +138,10 @@ struct Failure {
     /// The HTTP status, or zero if there was no reply.
     code: u16,
     message: String,
+}
+
+fn lost(message: String) -> Failure {
+    Failure { code: 0, message }
 }
 
 impl Failure {

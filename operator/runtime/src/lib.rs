@@ -7,9 +7,12 @@
 //!
 //! All shared memory is one `State` behind one lock, which is never held across I/O. `state` and `scheduler`
 //! decide, `watch` and `cluster` talk to the API server, and `jobs` joins the two.
+//!
+//! [`inspection`] runs the same passes once and without a write, for the command line.
 
 mod cluster;
 mod health;
+pub mod inspection;
 mod jobs;
 mod readers;
 mod scheduler;
@@ -27,10 +30,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fairlead_core::{
-    Key, ObjectType,
-    pass::{Connection, Managed, Registry},
-};
+use fairlead_core::{Key, ObjectType, pass::Registry};
 use parking_lot::Mutex;
 use tokio::{
     net::TcpListener,
@@ -38,7 +38,8 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{cluster::Cluster, state::State, store::Role, watch::Source};
+pub use crate::cluster::Cluster;
+use crate::{state::State, store::Role, watch::Source};
 
 /// How long running passes get to end after a stop. Cutting one short is safe, as a crash is.
 const GRACE: Duration = Duration::from_secs(5);
@@ -99,15 +100,8 @@ struct Operator {
 
 impl Operator {
     /// Starts the watches, and queues the first work once the store is full.
-    async fn start(
-        registry: Registry,
-        mut config: kube::Config,
-        tasks: &mut JoinSet<()>,
-    ) -> Result<Arc<Self>, StartError> {
-        // The scheduler retries. The client's own retries would hold a slot for minutes.
-        config.default_retry = false;
-        let sources = sources(&registry);
-        let cluster = Cluster::new(config.try_into()?, sources.iter().map(|source| source.object_type));
+    async fn start(registry: Registry, config: kube::Config, tasks: &mut JoinSet<()>) -> Result<Arc<Self>, StartError> {
+        let (cluster, sources) = (Cluster::new(&registry, config)?, sources(&registry));
         let cluster_id = match cluster.get(&Key::global(ObjectType::NAMESPACE.kind, "kube-system")).await {
             Ok(Some(namespace)) => namespace.uid,
             Ok(None) => return Err(StartError::Unidentified("It has no namespace kube-system".into())),
@@ -153,25 +147,17 @@ impl Operator {
         self.changed.notify_one();
         result
     }
-
-    fn connection(&self, kind: &str) -> Option<&dyn Connection> {
-        self.registry.connections.iter().map(AsRef::as_ref).find(|it| it.object_type().kind == kind)
-    }
-
-    fn managed(&self, kind: &str) -> Option<&dyn Managed> {
-        self.registry.managed.iter().map(AsRef::as_ref).find(|managed| managed.info().object_type.kind == kind)
-    }
 }
 
 /// Everything that these kinds need watched.
 fn sources(registry: &Registry) -> Vec<Source> {
     let infos = || registry.managed.iter().map(|kind| kind.info());
-    let resources = registry.connections.iter().map(|kind| kind.object_type()).chain(infos().map(|it| it.object_type));
     let mut owned: Vec<ObjectType> = infos().flat_map(|info| info.owns).copied().chain([ObjectType::SECRET]).collect();
     owned.sort_by_key(|object_type| object_type.kind);
     owned.dedup();
 
-    let mut sources: Vec<Source> = resources.map(|object_type| Source::new(object_type, Role::Resource)).collect();
+    let mut sources: Vec<Source> =
+        registry.types().map(|object_type| Source::new(object_type, Role::Resource)).collect();
     sources.extend(owned.into_iter().map(|object_type| Source::new(object_type, Role::Owned)));
     sources.extend([Source::new(ObjectType::SECRET, Role::Input), Source::new(ObjectType::NAMESPACE, Role::Namespace)]);
     sources

@@ -93,7 +93,8 @@ impl State {
         for key in resources {
             let Some(resource) = self.store.object(&key) else { continue };
             let status = resource.status();
-            let urgency = match status.observed_generation == resource.generation {
+            let is_seen = status.observed_generation == resource.generation;
+            let urgency = match is_seen && status.last_handled_reconcile == resource.request() {
                 true if status.is_settled(resource.generation) => Urgency::Drift,
                 true => Urgency::Retry,
                 false => Urgency::Edit,

@@ -119,6 +119,11 @@ impl Store {
         }
     }
 
+    /// All but the Secrets that are not ours.
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects.values().map(|stored| &stored.object)
+    }
+
     /// All that one watch has delivered.
     pub fn keys(&self, role: Role, kind: &str) -> Vec<Key> {
         let keys: Box<dyn Iterator<Item = &Key>> =
@@ -133,7 +138,7 @@ impl Store {
     }
 
     /// The resources of one kind and namespace that have no place.
-    pub fn unplaced(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Key> {
+    fn unplaced(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Key> {
         let first = Key::new(kind, namespace, "");
         self.unplaced.range(first.clone()..).take_while(move |key| key.as_str().starts_with(first.as_str()))
     }
@@ -141,6 +146,22 @@ impl Store {
     /// The resources at or below a place, with their own places.
     pub fn within(&self, place: &Place) -> impl Iterator<Item = &(Place, Key)> {
         self.by_place.range((place.clone(), Key::global("", ""))..).take_while(|entry| place.contains(&entry.0))
+    }
+
+    /// The resources at this very place.
+    pub fn occupants(&self, place: &Place) -> impl Iterator<Item = &Key> {
+        self.within(place).take_while(move |entry| entry.0 == *place).map(|entry| &entry.1)
+    }
+
+    /// The resources below a place.
+    pub fn dependents(&self, place: &Place) -> impl Iterator<Item = &Key> {
+        self.within(place).filter(move |entry| entry.0 != *place).map(|entry| &entry.1)
+    }
+
+    /// The resources of one kind and namespace that have this place, or none.
+    pub fn claimants(&self, kind: &str, namespace: &str, place: &Place) -> Vec<Arc<Object>> {
+        let placed = self.occupants(place).filter(|key| key.kind() == kind && key.namespace() == namespace);
+        placed.chain(self.unplaced(kind, namespace)).filter_map(|key| self.object(key)).collect()
     }
 
     pub fn owned(&self, label: &str) -> impl Iterator<Item = &Key> {

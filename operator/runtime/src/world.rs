@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How many dependents a message names.
-const NAMED_DEPENDENTS: usize = 3;
+pub const NAMED_DEPENDENTS: usize = 3;
 
 pub struct JobWorld<'a> {
     pub operator: &'a Operator,
@@ -81,7 +81,7 @@ impl Lookup for JobWorld<'_> {
 
     fn occupants(&self, place: &Place) -> Vec<Arc<Object>> {
         let store = &self.operator.state.lock().store;
-        store.within(place).take_while(|entry| entry.0 == *place).filter_map(|(_, key)| self.read(store, key)).collect()
+        store.occupants(place).filter_map(|key| self.read(store, key)).collect()
     }
 
     async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>> {
@@ -133,15 +133,12 @@ impl World for JobWorld<'_> {
 
     fn dependents(&self, place: &Place) -> Vec<Key> {
         let store = &self.operator.state.lock().store;
-        let below = store.within(place).filter(|entry| entry.0 != *place).take(NAMED_DEPENDENTS);
-        below.filter_map(|(_, key)| self.read(store, key)).map(|object| object.key.clone()).collect()
+        let below = store.dependents(place).take(NAMED_DEPENDENTS);
+        below.filter_map(|key| self.read(store, key)).map(|object| object.key.clone()).collect()
     }
 
     fn claimants(&self, kind: &str, namespace: &str, place: &Place) -> Vec<Arc<Object>> {
-        let store = &self.operator.state.lock().store;
-        let placed = store.within(place).take_while(|entry| entry.0 == *place).map(|entry| &entry.1);
-        let placed = placed.filter(|key| key.kind() == kind && key.namespace() == namespace);
-        placed.chain(store.unplaced(kind, namespace)).filter_map(|key| store.object(key)).collect()
+        self.operator.state.lock().store.claimants(kind, namespace, place)
     }
 
     fn owned(&self, label: &str) -> Vec<Arc<Object>> {

@@ -16,6 +16,8 @@ pub struct Aws {
     /// What the FSx kinds on this connection know together.
     pub shared: fsx::Shared,
     pub region: String,
+    /// The path of the IAM roles that may be declared on it, if any may.
+    pub role_path: Option<String>,
     sts: aws_sdk_sts::Client,
     /// The account that the credentials last turned out to be for.
     account: Mutex<Option<String>>,
@@ -36,9 +38,18 @@ impl From<Fault> for Error {
 }
 
 impl Aws {
-    pub fn new(config: &SdkConfig, region: String, pace: Pace, shared: fsx::Shared) -> Self {
+    pub fn new(config: &SdkConfig, region: String, role_path: Option<String>, pace: Pace, shared: fsx::Shared) -> Self {
         let (fsx, iam) = (aws_sdk_fsx::Client::new(config), aws_sdk_iam::Client::new(config));
-        Self { fsx, iam, sts: aws_sdk_sts::Client::new(config), shared, region, account: Mutex::default(), pace }
+        Self {
+            fsx,
+            iam,
+            sts: aws_sdk_sts::Client::new(config),
+            shared,
+            region,
+            role_path,
+            account: Mutex::default(),
+            pace,
+        }
     }
 
     /// Makes a call of the SDK, in its turn.

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    ConnectionSettings, Connector, Error, Key, Lookup, Object, ObjectType, Pace, Place, Result, Strings,
+    ConnectionSettings, Connector, Destination, Error, Key, Lookup, Mark, Object, ObjectType, Pace, Place, Result,
+    Strings, UNKNOWN,
     spec::{ConnectionRef, SecretName},
     text_type,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
 
 use crate::{GROUP, api::Aws, credentials, fsx, grant::Tenant};
 
@@ -81,7 +84,7 @@ impl Connector for Connection {
     async fn connect(&self, resource: &Object, spec: Spec, pace: Pace, lookup: &dyn Lookup) -> Result<Aws> {
         let config = credentials::configure(&spec, lookup).await?;
         let shared = fsx::Shared::new(*resource.spec::<ConnectionSettings>()?.drift_interval, spec.coexist_with);
-        Ok(Aws::new(&config, spec.region, pace, shared))
+        Ok(Aws::new(&config, spec.region, spec.iam.map(|limits| limits.path), pace, shared))
     }
 
     async fn probe(&self, api: &Aws) -> Result<Strings> {
@@ -93,6 +96,24 @@ impl Connector for Connection {
             return Err(fault.error);
         }
         Ok(Strings::from([(ACCOUNT.into(), account), (REGION.into(), api.region.clone())]))
+    }
+
+    fn destination(&self, spec: &Spec) -> Destination {
+        let address = spec.endpoint_url.as_deref().unwrap_or("AWS");
+        // Nobody who only writes a manifest can listen at AWS, or on this machine.
+        let is_local = Url::parse(address)
+            .is_ok_and(|url| ["127.0.0.1", "localhost", "[::1]"].contains(&url.host_str().unwrap_or("")));
+        let borrows = spec.endpoint_url.is_some() && !is_local && spec.credentials_secret_ref.is_none();
+        Destination { address: format!("{address} in {}", spec.region), borrows: borrows.then_some("spec.endpointUrl") }
+    }
+
+    fn stand_in(&self) -> (Value, Strings) {
+        let spec = json!({"region": UNKNOWN, "iam": {"path": "/", "permissionsBoundary": UNKNOWN}});
+        (spec, [ACCOUNT, REGION].map(|name| (name.into(), UNKNOWN.into())).into())
+    }
+
+    async fn marked(&self, api: &Aws) -> Result<Vec<(String, Mark)>> {
+        Ok([fsx::marked(api).await?, crate::iam::marked(api).await?].concat())
     }
 }
 

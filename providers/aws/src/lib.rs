@@ -14,6 +14,8 @@ mod tags;
 
 use fairlead_core::pass::Registry;
 
+pub use crate::fsx::import;
+
 const GROUP: &str = "aws.fairlead.dev";
 
 /// Adds the AWS kinds to a registry.

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    ConnectionSettings, Connector, Error, Hint, InUse, Lookup, Object, ObjectType, Pace, Result, Strings,
+    ConnectionSettings, Connector, Destination, Error, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Result,
+    Strings,
     spec::{GlobalSecretRef, SecretName},
 };
 use reqwest::{Certificate, Identity, redirect::Policy};
@@ -107,6 +108,15 @@ impl Connector for Keycloak {
 
     async fn probe(&self, api: &Admin) -> Result<Strings> {
         api.probe().await.map(|()| Strings::new())
+    }
+
+    fn destination(&self, spec: &Spec) -> Destination {
+        let borrows = spec.auth.service_account_token.as_ref().map(|_| "spec.auth.serviceAccountToken");
+        Destination { address: spec.url.trim_end_matches('/').into(), borrows }
+    }
+
+    async fn marked(&self, api: &Admin) -> Result<Vec<(String, Mark)>> {
+        crate::marked::all(api).await
     }
 
     const FEED_INTERVAL: Option<Duration> = Some(Duration::from_millis(1500));

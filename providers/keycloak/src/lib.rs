@@ -3,13 +3,15 @@
 //! `api` is the one Admin API client. `engine` is the one implementation of the provider contract: read the
 //! object, overlay what is declared, put it back, then mend its links, which `sets` list and change. Each module in
 //! `kinds` gives the engine a spec and a table of how Keycloak treats that object. `tenancy` guards what other
-//! namespaces declare, and `feed` tells from admin events what to look at.
+//! namespaces declare, `feed` tells from admin events what to look at, and `import` turns an export into specs.
 
 mod api;
 mod connection;
 mod engine;
 mod feed;
+pub mod import;
 mod kinds;
+mod marked;
 mod sets;
 mod tenancy;
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{await_dependents, finalizer_patch};
 use crate::{
-    Api, ConnectionSettings, Connector, Error, Hint, InUse, Lookup, Object, ObjectType, Pace, Place, Result, Strings,
-    World, crd,
+    Api, ConnectionSettings, Connector, Destination, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Place,
+    Result, Strings, World, crd, typed,
 };
 
 /// A [`Connector`] with its types hidden.
@@ -22,6 +22,15 @@ pub trait Connection: Send + Sync {
 
     /// See [`Connector::connect`].
     async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api>;
+
+    /// See [`Connector::destination`].
+    fn destination(&self, resource: &Object) -> Result<Destination>;
+
+    /// See [`Connector::stand_in`].
+    fn stand_in(&self) -> (Value, Strings);
+
+    /// See [`Connector::marked`].
+    async fn marked(&self, api: &Api) -> Result<Vec<(String, Mark)>>;
 
     /// See [`Connector::probe`].
     async fn probe(&self, api: &Api) -> Result<Strings>;
@@ -49,8 +58,19 @@ impl<C: Connector> Connection for C {
     }
 
     async fn probe(&self, api: &Api) -> Result<Strings> {
-        let api = api.downcast_ref().ok_or_else(|| Error::failed("The connection is of another kind."))?;
-        Connector::probe(self, api).await
+        Connector::probe(self, typed(api)?).await
+    }
+
+    fn destination(&self, resource: &Object) -> Result<Destination> {
+        Ok(Connector::destination(self, &resource.spec()?))
+    }
+
+    fn stand_in(&self) -> (Value, Strings) {
+        Connector::stand_in(self)
+    }
+
+    async fn marked(&self, api: &Api) -> Result<Vec<(String, Mark)>> {
+        Connector::marked(self, typed(api)?).await
     }
 
     fn feed_interval(&self) -> Option<Duration> {

@@ -100,7 +100,7 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     /// Where to look for the thing. A spec can move only while nothing of ours is where the memo points.
-    async fn settle_place(&mut self, api: &K::Api, intent: &Intent<K>) -> Result<Place> {
+    pub(super) async fn settle_place(&mut self, api: &K::Api, intent: &Intent<K>) -> Result<Place> {
         let wanted = &intent.site.place;
         let Some(pinned) = self.memo.as_ref().map(|memo| memo.place.clone()) else {
             return Ok(wanted.clone());
@@ -153,9 +153,10 @@ impl<K: Kind> Pass<'_, K> {
             let repairs = assessment.plan.steps.iter().filter(|step| step.notice.is_none());
             let repairs: Vec<Summary> = repairs.map(|step| step.summary.clone()).collect();
             match self.act(api, place, assessment.plan.steps).await {
-                Ok(thing) => {
+                Ok(made) => {
                     taken.extend(repairs);
-                    (known, last) = (thing, planned);
+                    (known, last) = (made, planned);
+                    self.is_creating |= thing.is_none();
                 }
                 // Servers report some races as bad requests, so a rejection is believed only the second time.
                 Err(error) if error.class == Class::Rejected && !rejected => rejected = true,
@@ -169,7 +170,12 @@ impl<K: Kind> Pass<'_, K> {
         )))
     }
 
-    fn assess(&mut self, intent: &Intent<K>, place: &Place, thing: Option<&K::Observed>) -> Result<Assessment<K>> {
+    pub(super) fn assess(
+        &mut self,
+        intent: &Intent<K>,
+        place: &Place,
+        thing: Option<&K::Observed>,
+    ) -> Result<Assessment<K>> {
         if thing.is_none() && !intent.observe_only && self.had_irreplaceable_thing() {
             return Err(Error::lost(format!(
                 "The {} cannot be found at {place}, and is not replaced by an empty one. Restore it, or delete this \

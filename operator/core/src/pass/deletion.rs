@@ -43,7 +43,9 @@ impl<K: Kind> Pass<'_, K> {
             _ => error.advising(OR_RETAIN),
         })?;
         self.release_objects(&fate).await?;
-        self.world.patch(&self.resource.key, &finalizer_patch(&self.resource, false)).await?;
+        if self.preview.is_none() {
+            self.world.patch(&self.resource.key, &finalizer_patch(&self.resource, false)).await?;
+        }
 
         let noun = K::INFO.noun;
         self.notices.extend(match fate {
@@ -92,7 +94,9 @@ impl<K: Kind> Pass<'_, K> {
             let plan = match &mut heir {
                 Some(heir) => {
                     // Without the finalizer, the heir could be deleted with the thing already its own.
-                    *heir = hold(self.world, heir, Some(&Memo::new(&heir.key, &place))).await?;
+                    if self.preview.is_none() {
+                        *heir = hold(self.world, heir, Some(&Memo::new(&heir.key, &place))).await?;
+                    }
                     self.kind.plan_handover(&thing, &Mark { adopted: ours.adopted, ..self.mark_of(heir)? })
                 }
                 None if retains => match self.kind.plan_release(&thing) {
@@ -107,8 +111,13 @@ impl<K: Kind> Pass<'_, K> {
             match plan.wait {
                 Some(Wait::Blocked(error)) if plan.steps.is_empty() => return Err(error),
                 Some(Wait::ForParent(why)) => return Ok(Fate::Retained(why)),
-                _ => drop(self.act(&api, &place, plan.steps).await?),
+                _ => {}
             }
+            if let Some(preview) = &mut self.preview {
+                preview.steps = plan.summaries();
+                return Ok(heir.map_or(if retains { Fate::Retained(BY_POLICY) } else { Fate::Gone }, Fate::HandedOver));
+            }
+            self.act(&api, &place, plan.steps).await?;
         }
         Err(Error::failed(format!("The provider accepted the deletion, but the {} is still there.", K::INFO.noun)))
     }
@@ -138,14 +147,14 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     async fn plan_destruction(
-        &self,
+        &mut self,
         place: &Place,
         spec: Option<&K::Spec>,
         thing: &K::Observed,
     ) -> Result<Plan<K::Op>> {
         await_dependents(self.world, place, &format!("Delete that first. {OR_RETAIN}"))?;
         let plan = self.kind.plan_deletion(spec, thing)?;
-        if plan.steps.is_empty() {
+        if plan.steps.is_empty() || self.preview.is_some() {
             return Ok(plan);
         }
         // The cache may be behind an edit that asks to keep the thing, or behind a new resource of this name.
@@ -166,7 +175,7 @@ impl<K: Kind> Pass<'_, K> {
         }
     }
 
-    async fn release_objects(&self, fate: &Fate) -> Result<()> {
+    async fn release_objects(&mut self, fate: &Fate) -> Result<()> {
         let mut owned = self.owned_objects();
         owned.retain(|object| !object.deleting);
         // `kubectl delete --cascade=orphan` adds a finalizer, which goes once the owner references have gone.

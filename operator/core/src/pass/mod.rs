@@ -6,6 +6,7 @@ mod connection;
 mod converge;
 mod deletion;
 mod publish;
+mod rehearsal;
 mod resolve;
 
 use std::sync::Arc;
@@ -15,8 +16,8 @@ use serde_json::{Value, json};
 
 pub use self::connection::{Connection, admit};
 use crate::{
-    Class, Connector, Error, Kind, KindInfo, Mark, Memo, Next, Notice, Object, Place, Query, Reason, Report, Result,
-    Step, Strings, Thing, World, crd,
+    Class, Connector, Depth, Error, Kind, KindInfo, Lookup, Mark, Memo, Next, Notice, Object, ObjectType, Place,
+    Preview, Query, Reason, Report, Result, Step, Strings, Thing, World, crd,
     spec::{Common, Mode},
 };
 
@@ -43,6 +44,27 @@ impl Registry {
         self.managed.push(Arc::new(kind));
     }
 
+    /// The types of all its kinds, connections first.
+    pub fn types(&self) -> impl Iterator<Item = ObjectType> {
+        let connections = self.connections.iter().map(|kind| kind.object_type());
+        connections.chain(self.managed.iter().map(|kind| kind.info().object_type))
+    }
+
+    /// Whether it has a kind with this name.
+    pub fn has(&self, kind: &str) -> bool {
+        self.types().any(|it| it.kind == kind)
+    }
+
+    /// The kind of connection with this name.
+    pub fn find_connection(&self, kind: &str) -> Option<&dyn Connection> {
+        self.connections.iter().map(AsRef::as_ref).find(|it| it.object_type().kind == kind)
+    }
+
+    /// The kind of resource with this name.
+    pub fn find_managed(&self, kind: &str) -> Option<&dyn Managed> {
+        self.managed.iter().map(AsRef::as_ref).find(|it| it.info().object_type.kind == kind)
+    }
+
     /// The CustomResourceDefinitions of all its kinds.
     pub fn definitions(&self) -> Vec<Value> {
         let connections = self.connections.iter().map(|kind| kind.definition());
@@ -62,6 +84,12 @@ pub trait Managed: Send + Sync {
     /// Makes the thing equal to the resource, or finishes the resource's deletion.
     async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report;
 
+    /// What that would do. Nothing is written, to `world` or to the provider.
+    async fn preview(&self, resource: Arc<Object>, world: &dyn World, depth: Depth) -> Preview;
+
+    /// Follows the references that lead to the resource's place. The first that it asks for is its parent.
+    fn locate(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Place>;
+
     /// Lists the things below `parent`, and shows each to the surveyor.
     async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()>;
 }
@@ -78,6 +106,9 @@ pub trait Surveyor: Send {
 pub trait Listed: Send + Sync {
     /// What a pass over `resource` would report, if it would write nothing. Writes nothing itself.
     async fn review(&self, resource: Arc<Object>, world: &dyn World) -> Option<Report>;
+
+    /// The preview of such a pass, if the listing shows that it would take no step.
+    async fn preview(&self, resource: Arc<Object>, world: &dyn World) -> Option<Preview>;
 }
 
 #[async_trait]
@@ -94,6 +125,14 @@ impl<K: Kind> Managed for K {
         let mut pass = Pass::new(self, resource, world);
         let report = pass.run().await.unwrap_or_else(Report::from);
         Report { outputs: pass.outputs, notices: pass.notices, ..report }
+    }
+
+    async fn preview(&self, resource: Arc<Object>, world: &dyn World, depth: Depth) -> Preview {
+        Pass::new(self, resource, world).rehearse(depth, None).await
+    }
+
+    fn locate(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Place> {
+        Ok(Kind::locate(self, resource, &resource.spec()?, lookup)?.place)
     }
 
     async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()> {
@@ -122,6 +161,11 @@ impl<K: Kind> Listed for Entry<'_, K> {
         let report = pass.review(self.thing).await.ok()??;
         Some(Report { outputs: pass.outputs, ..report })
     }
+
+    async fn preview(&self, resource: Arc<Object>, world: &dyn World) -> Option<Preview> {
+        let preview = Pass::new(self.kind, resource, world).rehearse(Depth::Plan, Some(self.thing)).await;
+        (preview.steps.is_empty() && preview.hindrance.is_none()).then_some(preview)
+    }
 }
 
 /// The state of one pass.
@@ -134,11 +178,24 @@ struct Pass<'a, K> {
     /// The outputs to publish in the status, once something is known of the thing.
     outputs: Option<Strings>,
     notices: Vec<Notice>,
+    /// In a rehearsal, this takes the place of every write.
+    preview: Option<Preview>,
+    /// Whether the pass has made the thing, so that further steps only finish what that one set out.
+    is_creating: bool,
 }
 
 impl<'a, K: Kind> Pass<'a, K> {
     fn new(kind: &'a K, resource: Arc<Object>, world: &'a dyn World) -> Self {
-        Self { kind, world, memo: resource.memo(), resource, outputs: None, notices: Vec::new() }
+        Self {
+            kind,
+            world,
+            memo: resource.memo(),
+            resource,
+            outputs: None,
+            notices: Vec::new(),
+            preview: None,
+            is_creating: false,
+        }
     }
 
     async fn run(&mut self) -> Result<Report> {
@@ -181,7 +238,9 @@ impl<'a, K: Kind> Pass<'a, K> {
     }
 
     async fn save(&mut self, memo: Option<Memo>) -> Result<()> {
-        self.resource = hold(self.world, &self.resource, memo.as_ref()).await?;
+        if self.preview.is_none() {
+            self.resource = hold(self.world, &self.resource, memo.as_ref()).await?;
+        }
         self.memo = memo;
         Ok(())
     }
@@ -193,6 +252,9 @@ impl<'a, K: Kind> Pass<'a, K> {
         mark: &Mark,
         desired: Option<&K::Desired>,
     ) -> Result<Option<K::Observed>> {
+        if self.preview.is_some() && self.lies_in_new_thing(place) {
+            return Ok(None);
+        }
         self.kind
             .observe(
                 api,
@@ -217,8 +279,11 @@ impl<'a, K: Kind> Pass<'a, K> {
             known =
                 outcome.map_err(|error| if error.class == Class::Rejected { summary.blame(error) } else { error })?;
             self.notices.extend(notice);
-            let fields: Vec<&str> = summary.changes.iter().map(|change| &*change.field).collect();
-            tracing::info!(action = ?summary.action, target = summary.target, ?fields, "step taken");
+            if self.is_creating || summary.is_bookkeeping() {
+                tracing::debug!(step = %json!(summary), "follow-up taken");
+            } else {
+                tracing::info!(step = %json!(summary), "step taken");
+            }
         }
         Ok(known)
     }

@@ -45,7 +45,11 @@ impl<K: Kind> Pass<'_, K> {
         Ok(Publication { edits, pending: outputs.pending })
     }
 
-    pub(super) async fn apply(&self, edits: Vec<Edit>) -> Result<()> {
+    pub(super) async fn apply(&mut self, edits: Vec<Edit>) -> Result<()> {
+        if let Some(preview) = &mut self.preview {
+            preview.objects.extend(edits.iter().filter_map(Edit::summary));
+            return Ok(());
+        }
         let owner = Owner::new(&self.resource, K::INFO.object_type);
         for edit in edits {
             owner.apply(edit, self.world).await?;

@@ -73,11 +73,22 @@ impl<K: Kind> Pass<'_, K> {
         if intent.observe_only {
             return Ok(intent.claimant().recognise(thing.mark().as_ref()));
         }
+        if let Some(found) = thing.mark().filter(|found| self.preview.is_some() && self.inherits(found)) {
+            return Ok(Some(found));
+        }
         let what = format!("The {} {:?}", K::INFO.noun, thing.identity().1);
-        intent.claimant().claim(&what, thing.mark().as_ref(), |owner| self.is_live(owner)).map(Some)
+        intent.claimant().claim(&what, thing.mark().as_ref(), |owner| self.owner(owner).is_some()).map(Some)
     }
 
-    fn is_live(&self, owner: &str) -> bool {
+    /// Whether the owner in a mark is being deleted, and will hand its thing over to this resource.
+    fn inherits(&self, found: &Mark) -> bool {
+        let ours = &self.resource.key;
+        self.owner(&found.owner)
+            .is_some_and(|it| it.deleting && (it.key.kind(), it.key.namespace()) == (ours.kind(), ours.namespace()))
+    }
+
+    /// The resource that the owner in a mark stands for.
+    fn owner(&self, owner: &str) -> Option<Arc<Object>> {
         let mut parts = owner.splitn(3, '/');
         let [kind, namespace, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
         let shortened = || {
@@ -85,7 +96,7 @@ impl<K: Kind> Pass<'_, K> {
             keys.find(|key| Mark::owner_of(key) == owner)
         };
         let key = if name.contains('_') { shortened() } else { Some(Key::new(kind, namespace, name)) };
-        key.is_some_and(|key| self.world.get(&key).is_some())
+        self.world.get(&key?)
     }
 }
 

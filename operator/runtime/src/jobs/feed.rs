@@ -6,7 +6,7 @@ use crate::world::JobWorld;
 
 pub async fn run(world: &JobWorld<'_>, connection: &Key) -> Next {
     let operator = world.operator;
-    let Some(kind) = operator.connection(connection.kind()) else { return Next::Rest };
+    let Some(kind) = operator.registry.find_connection(connection.kind()) else { return Next::Rest };
     let Some(interval) = kind.feed_interval() else { return Next::Rest };
     if let Ok(api) = world.api(&Place::on(connection), false) {
         let in_use = |place: &Place| operator.state.lock().store.within(place).next().is_some();

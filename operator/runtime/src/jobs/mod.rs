@@ -1,7 +1,7 @@
 //! Runs one job from start to end: the pass or survey itself, then its status and Events.
 
 mod feed;
-mod probe;
+pub mod probe;
 mod status;
 mod survey;
 
@@ -51,7 +51,7 @@ async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
         state.store.object(key)
     };
     let Some(resource) = resource else { return Next::Rest };
-    let report = match world.operator.managed(key.kind()) {
+    let report = match world.operator.registry.find_managed(key.kind()) {
         Some(kind) => {
             let report = contain(kind.reconcile(resource.clone(), world)).await.unwrap_or_else(Report::from);
             if is_blip(world, &resource, &report) { Report::silent(report.next) } else { report }
@@ -71,7 +71,9 @@ async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
 /// Whether a check of a settled resource merely could not be made. An outage shows on the connection, and
 /// does not rewrite the status of everything behind it.
 fn is_blip(world: &JobWorld, resource: &Object, report: &Report) -> bool {
-    if !matches!(report.next, Next::Suspect | Next::Throttle(_)) || !resource.status().is_settled(resource.generation) {
+    let status = resource.status();
+    let is_at_rest = status.is_settled(resource.generation) && status.last_handled_reconcile == resource.request();
+    if !matches!(report.next, Next::Suspect | Next::Throttle(_)) || !is_at_rest {
         return false;
     }
     let scheduler = &mut world.operator.state.lock().scheduler;

@@ -46,10 +46,13 @@ pub async fn run(world: &JobWorld<'_>, resource: &Object) -> Report {
 }
 
 async fn probe(world: &JobWorld<'_>, resource: &Object) -> Result<Strings> {
-    let kind = world.operator.connection(resource.key.kind());
+    let kind = world.operator.registry.find_connection(resource.key.kind());
     let kind = kind.ok_or_else(|| Error::failed("No provider handles this kind."))?;
-    let api = open(world, kind, resource).await?;
-    tokio::time::timeout(PERIOD, kind.probe(&api)).await.unwrap_or_else(|_| {
+    probe_in_time(kind, &open(world, kind, resource).await?).await
+}
+
+pub async fn probe_in_time(kind: &dyn Connection, api: &Api) -> Result<Strings> {
+    tokio::time::timeout(PERIOD, kind.probe(api)).await.unwrap_or_else(|_| {
         Err(Error::unavailable("The endpoint did not answer within 10 s. Check its address, and that it is running."))
     })
 }

@@ -30,7 +30,7 @@ pub async fn publish(world: &JobWorld<'_>, resource: &Object, report: &Report) -
 pub fn change(world: &JobWorld, resource: &Object, report: &Report) -> Option<(Status, Status)> {
     let stored = world.operator.state.lock().store.object(&resource.key);
     let previous = stored.filter(|stored| stored.uid == resource.uid)?.status();
-    let status = report.status(&previous, resource.generation, world.now())?;
+    let status = report.status(&previous, resource.generation, resource.request(), world.now())?;
     (status != previous).then_some((previous, status))
 }
 

@@ -25,7 +25,9 @@ pub async fn run(world: &JobWorld<'_>, kind: &str, parent: &Place) -> Next {
         }
         state.scheduler.failures(world.job)
     };
-    let Some(kind) = operator.managed(kind).filter(|_| !round.unseen.is_empty()) else { return Next::Rest };
+    let Some(kind) = operator.registry.find_managed(kind).filter(|_| !round.unseen.is_empty()) else {
+        return Next::Rest;
+    };
 
     let mut next = Next::Drift;
     if let Err(error) = kind.survey(parent, world, &mut round).await {

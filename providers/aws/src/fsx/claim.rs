@@ -138,6 +138,10 @@ impl Claim {
         Ok(Self { key: Key::new(CLAIM.kind, resource.key.namespace(), name), spec: spec.clone() })
     }
 
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
     /// Adds the claim and its volume to the outputs of a thing with this mark and this capacity.
     pub fn publish(
         &self,

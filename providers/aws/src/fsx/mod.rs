@@ -7,6 +7,7 @@ mod calls;
 mod claim;
 mod engine;
 mod fields;
+mod import;
 mod inventory;
 mod kinds;
 mod quota;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use fairlead_core::pass::Registry;
 
 use self::engine::Engine;
+pub use self::import::{import, marked};
 
 /// What has been written is taken to show in every read after this long.
 const LAG: Duration = Duration::from_mins(2);

@@ -74,6 +74,24 @@ pub async fn read(api: &Aws, name: &str) -> Result<Option<Observed>> {
     }))
 }
 
+/// Every role under the connection's path that carries a mark.
+pub async fn marked(api: &Aws) -> Result<Vec<(String, Mark)>> {
+    let (mut found, mut marker) = (Vec::new(), None);
+    while let Some(path) = &api.role_path {
+        let page = api.call(api.iam.list_roles().path_prefix(path).set_marker(marker).send()).await?;
+        // A listing shows no tags.
+        for listed in page.roles() {
+            let mark = read(api, &listed.role_name).await?.and_then(|role| role.mark());
+            found.extend(mark.map(|mark| (format!("role {}", listed.role_name), mark)));
+        }
+        marker = page.marker.filter(|_| page.is_truncated);
+        if marker.is_none() {
+            break;
+        }
+    }
+    Ok(found)
+}
+
 impl Observed {
     pub async fn read_inline(&mut self, api: &Aws) -> Result<()> {
         for name in all!(api.list_role_policies(&self.name).policy_names) {

@@ -16,6 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::calls::marked;
 use self::{
     calls::{Call, Observed},
     planning::{Desired, INLINE, MANAGED},

@@ -164,6 +164,12 @@ impl Admin {
         Ok(realm)
     }
 
+    /// Keycloak's export of a realm, which has no users but service accounts, and masks secrets. It changes nothing.
+    pub async fn export(&self, realm: &Path) -> Result<Value> {
+        let path = realm.join(&["partial-export"]).with("exportClients", "true").with("exportGroupsAndRoles", "true");
+        self.call(Method::POST, &path, None).await?.json()
+    }
+
     /// Whether this is the client that the connection logs in through.
     pub fn is_own_client(&self, realm: &str, client_id: &str) -> bool {
         self.login.realm() == realm && self.login.client_id().eq_ignore_ascii_case(client_id)

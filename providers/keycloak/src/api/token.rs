@@ -79,7 +79,7 @@ impl Login {
             access: access.clone(),
             refresh: granted.refresh_token().cloned(),
             due: now + lifetime.mul_f64(0.8),
-            doubted_from: now + PATIENCE_WITH_403,
+            doubted_from: session.as_ref().map_or(now, |earlier| earlier.doubted_from),
         });
         Ok(access)
     }
@@ -101,7 +101,7 @@ impl Login {
         let now = Instant::now();
         let outdated = status == StatusCode::UNAUTHORIZED || now >= session.doubted_from;
         if outdated {
-            session.due = now;
+            (session.due, session.doubted_from) = (now, now + PATIENCE_WITH_403);
         }
         outdated
     }

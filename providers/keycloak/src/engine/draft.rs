@@ -16,6 +16,8 @@ pub struct Draft<'a> {
     /// The object as it will be sent.
     pub body: Value,
     pub changes: Vec<Change>,
+    /// Changes that a later update will make.
+    pub deferred: Vec<Change>,
     /// What else was read. Null in a creation and a survey.
     pub surroundings: &'a Value,
     pub now: Timestamp,
@@ -34,9 +36,23 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// A draft that starts from `body`. Keycloak resets much of what an update omits, so that is the whole object.
     pub(super) fn new(table: &'a Table, current: &'a Value, body: Value, former: &'a Record) -> Self {
-        let (changes, now, created_by_us, wait, notice, record, generate) = Default::default();
+        let (changes, deferred, now, created_by_us, wait, notice, record, generate) = Default::default();
         let (body, surroundings) = (table.sendable(body), &Value::Null);
-        Self { current, body, changes, surroundings, now, created_by_us, wait, notice, former, record, table, generate }
+        Self {
+            current,
+            body,
+            changes,
+            deferred,
+            surroundings,
+            now,
+            created_by_us,
+            wait,
+            notice,
+            former,
+            record,
+            table,
+            generate,
+        }
     }
 
     pub(super) fn seeing(self, surroundings: &'a Value, now: Timestamp) -> Self {
@@ -110,11 +126,15 @@ impl<'a> Draft<'a> {
 
     /// A masked value cannot be compared, so the version of its Secret stands in for it.
     pub(super) fn set_secret(&mut self, path: &str, secret: &SecretValue) {
-        let text = json!(secret.text.expose_secret());
+        let (text, stored) = (json!(secret.text.expose_secret()), fields::get(self.current, path));
+        if secret.revision.is_empty() && (*stored == MASK || text == "" && !stored.is_null()) {
+            self.recall(path);
+            return;
+        }
         if !self.table.not_sent_back.contains(&path) {
             self.record.revisions.insert(path.into(), secret.revision.clone());
         }
-        if *fields::get(self.current, path) == MASK && self.former.revisions.get(path) == Some(&secret.revision) {
+        if *stored == MASK && self.former.revisions.get(path) == Some(&secret.revision) {
             *fields::slot(&mut self.body, path) = text;
         } else {
             self.set(path, &text);

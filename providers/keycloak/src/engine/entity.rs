@@ -1,10 +1,11 @@
 //! What a kind gives the engine, and what the engine works on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Error, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site, Step, Thing, spec::SecretValue,
+    Error, Forecast, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site, Step, Thing,
+    spec::SecretValue,
 };
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -92,6 +93,16 @@ pub trait Entity: Send + Sync + 'static {
         api.delete(&Self::TABLE.path(place, body)?).await
     }
 
+    /// The places of what the spec names besides the members of links, each with the field that does.
+    fn needs(_desired: &Desired<Self::Context>, _lookup: &dyn Lookup) -> Vec<(String, Place)> {
+        Vec::new()
+    }
+
+    /// Adds to a forecast what is particular to the kind, and makes those checks of [`Self::surroundings`] that it can.
+    fn forecast(_: &mut Forecast, _desired: &Desired<Self::Context>, _is_new: bool, _: &dyn Lookup) -> Result<()> {
+        Ok(())
+    }
+
     fn offers(_desired: &Desired<Self::Context>) -> Offers {
         [(Self::TABLE.key, None), ("id", None)].into()
     }
@@ -146,6 +157,8 @@ pub struct Desired<Context> {
     pub verbatim: bool,
     /// Why none of this may be applied.
     pub refusal: Option<Error>,
+    /// In a preview: those of the things that it names which other steps will make.
+    pub foreseen: BTreeSet<Place>,
     pub context: Context,
 }
 
@@ -162,8 +175,14 @@ impl<Context> Desired<Context> {
             choices,
             verbatim: false,
             refusal: None,
+            foreseen: BTreeSet::new(),
             context,
         }
+    }
+
+    /// The place of something else in the same realm.
+    pub fn beside(&self, label: &str, name: &str) -> Place {
+        super::realm_of(&self.place).then(label, name)
     }
 }
 

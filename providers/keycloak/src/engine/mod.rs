@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Class, Error, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Page, Place, Plan, Query, Reason,
+    Error, Forecast, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Page, Place, Plan, Query, Reason,
     Result, Site, Situation, Thing,
 };
 use jiff::Timestamp;
@@ -31,10 +31,14 @@ pub use self::{
 use crate::{
     api::{Admin, PAGE_SIZE, is_last_page},
     kinds::Parent,
+    sets,
 };
 
 /// How often, at the least, something is looked for that only Keycloak can tell us of.
 pub const POLL: Duration = Duration::from_secs(10);
+
+/// The label of a place that stands for something which a realm has to turn on.
+pub const FEATURE: &str = "realm setting";
 
 pub enum Op {
     /// Gives the new object back if `verbatim`.
@@ -86,7 +90,9 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     async fn resolve(&self, spec: &E::Spec, inputs: Inputs<'_>) -> Result<Self::Desired> {
-        let desired = E::resolve(spec, inputs).await?;
+        let mut desired = E::resolve(spec, inputs).await?;
+        let needs = Self::needs(&desired, inputs.lookup).into_iter().map(|(_, place)| place);
+        desired.foreseen = needs.filter(|place| inputs.lookup.maker(place).is_some()).collect();
         if desired.refusal.is_none() {
             links::check(E::TABLE.links, &desired.links)?;
             E::TABLE.check(&desired.fields, &desired.secrets)?;
@@ -98,6 +104,7 @@ impl<E: Entity> Kind for Engine<E> {
         let place = query.place;
         let mut observed = match (E::read(api, place, query.mark).await?, query.desired) {
             (Found::It(body), _) => Some(Observed::new::<E>(place, body)),
+            (Found::NoParent(_), Some(desired)) if desired.foreseen.iter().any(|it| it.label() == FEATURE) => None,
             (Found::NoParent(why), Some(_)) => return Err(absent(why)),
             (Found::Traces(attributes), None) => {
                 Some(Observed::new::<E>(place, json!({E::TABLE.key: place.name(), "attributes": attributes})))
@@ -119,7 +126,7 @@ impl<E: Entity> Kind for Engine<E> {
         };
         let surroundings = match (surroundings, &mut observed) {
             (Err(refusal), Some(it))
-                if is_forbidden(&refusal) && it.mark().is_some_and(|mark| mark.owner == query.mark.owner) =>
+                if refusal.is_forbidden() && it.mark().is_some_and(|mark| mark.owner == query.mark.owner) =>
             {
                 it.links.extend(
                     links::read(&At::new(api, place, &E::TABLE, &it.body)?, E::TABLE.links, &Wishes::new()).await?,
@@ -131,7 +138,7 @@ impl<E: Entity> Kind for Engine<E> {
         };
         api.check(&desired.choices).await?;
         if let Some(observed) = &mut observed {
-            let at = At::new(api, place, &E::TABLE, &observed.body)?;
+            let at = At::new(api, place, &E::TABLE, &observed.body)?.expecting(&desired.foreseen);
             observed.links.extend(links::read(&at, E::TABLE.links, &desired.links).await?);
             observed.surroundings = surroundings;
             // While a member is missing nothing is removed, which must not keep a withdrawn right alive.
@@ -140,7 +147,8 @@ impl<E: Entity> Kind for Engine<E> {
                 observed.restraint = (restraint.disable || !restraint.cut.is_empty()).then_some((missing, restraint));
             }
         } else if E::TABLE.links.iter().any(|link| link.is_essential && desired.links.contains_key(link.field)) {
-            let at = At::new(api, place, &E::TABLE, (E::TABLE.defaults)(&json!(desired.fields)))?;
+            let at = At::new(api, place, &E::TABLE, (E::TABLE.defaults)(&json!(desired.fields)))?
+                .expecting(&desired.foreseen);
             let states = links::read(&at, E::TABLE.links, &desired.links).await?;
             links::require_essentials(E::TABLE.links, &desired.links, &states)?;
         }
@@ -228,6 +236,16 @@ impl<E: Entity> Kind for Engine<E> {
         E::outputs(desired, observed)
     }
 
+    fn forecast(&self, desired: &Self::Desired, is_new: bool, lookup: &dyn Lookup) -> Result<Forecast> {
+        desired.refusal.clone().map_or(Ok(()), Err)?;
+        let mut forecast = Forecast { needs: Self::needs(desired, lookup), ..Forecast::of(E::offers(desired)) };
+        E::forecast(&mut forecast, desired, is_new, lookup).map(|()| forecast)
+    }
+
+    async fn lacks(&self, api: &Admin, place: &Place) -> Result<bool> {
+        sets::lacks(api, place).await
+    }
+
     async fn survey(&self, api: &Admin, parent: &Place, cursor: usize) -> Result<Page<Observed>> {
         let page = E::TABLE.collection_path(parent)?.page(cursor).with("briefRepresentation", "false");
         // As trees, a page of objects would take ten times the memory.
@@ -246,6 +264,17 @@ impl<E: Entity> Kind for Engine<E> {
             desired.links.get(link.field).is_some_and(|wish| wish.is_swept || link.listed(&Value::Null).is_none())
         };
         E::TABLE.links.iter().any(is_unseen)
+    }
+}
+
+impl<E: Entity> Engine<E> {
+    fn needs(desired: &Desired<E::Context>, lookup: &dyn Lookup) -> Vec<(String, Place)> {
+        let mut needs = E::needs(desired, lookup);
+        for (link, wish) in E::TABLE.links.iter().filter_map(|link| Some((link, desired.links.get(link.field)?))) {
+            let places = wish.members.keys().filter_map(|member| link.set.place(realm_of(&desired.place), member));
+            needs.extend(places.map(|place| (link.field.into(), place)));
+        }
+        needs
     }
 }
 
@@ -269,8 +298,4 @@ pub fn random_secret() -> String {
 /// Something that the spec names is not in Keycloak.
 pub fn absent(message: impl Into<String>) -> Error {
     Error::settling(Reason::WaitingForReference, POLL, message)
-}
-
-fn is_forbidden(error: &Error) -> bool {
-    matches!(error.class, Class::Refused(Reason::Forbidden) | Class::Waiting(Reason::Forbidden, _))
 }

@@ -1,6 +1,6 @@
 //! From the desired and the observed object to steps. Pure.
 
-use fairlead_core::{Action, Change, Error, Place, Plan, Reason, Result, Situation, Step, Thing, Wait};
+use fairlead_core::{Action, Error, Place, Plan, Reason, Result, Situation, Step, Summary, Thing, Wait};
 use serde_json::{Value, json};
 
 use super::{Desired, Draft, Entity, Marks, Observed, Op, POLL, Record, Restraint, fields, links, realm_of};
@@ -16,9 +16,7 @@ pub fn creation<E: Entity>(desired: &Desired<E::Context>, situation: Situation<'
     let mut draft = Draft::new(table, &Value::Null, body, &nothing).seeing(&Value::Null, situation.now);
     overlay::<E>(&mut draft, desired, &desired.links, true);
     let mut changes = std::mem::take(&mut draft.changes);
-    changes.extend(
-        desired.links.iter().filter_map(|(field, wish)| Some(Change::new(*field, &Value::Null, &wish.show()?))),
-    );
+    changes.extend(table.links.iter().filter_map(|link| Some(link.show(desired.links.get(link.field)?))).flatten());
     situation.mark.inspect(|mark| draft.set_mark(mark));
     draft.set_record();
 
@@ -33,9 +31,6 @@ pub fn update<E: Entity>(
     situation: Situation<'_>,
 ) -> Result<Plan<Op>> {
     let (table, current, mark) = (&E::TABLE, &observed.body, situation.mark);
-    if let Some(step) = E::prepare(desired, observed).filter(|_| mark.is_some()) {
-        return Ok(vec![Step { exclusion: Some(realm_of(&desired.place).to_string()), ..step }].into());
-    }
     // What an earlier owner declared is nothing to an adopter, who changes only what it declares itself.
     let continues = observed
         .mark()
@@ -72,8 +67,20 @@ pub fn update<E: Entity>(
     }
 
     let wait = missing.or(draft.wait.take());
+    let later = Summary::new(Action::Update, target::<E>(desired.place.name()), std::mem::take(&mut draft.deferred));
+    let later = Some(later).filter(|step| !step.changes.is_empty());
     let steps: Vec<_> = write::<E>(draft, observed).into_iter().chain(link_steps).collect();
-    Ok(Plan { wait, ..steps.into() })
+    Ok(match E::prepare(desired, observed).filter(|_| mark.is_some()) {
+        None => Plan { deferred: later.into_iter().collect(), wait, ..steps.into() },
+        Some(first) => {
+            let first = Step { exclusion: Some(realm_of(&desired.place).to_string()), ..first };
+            Plan {
+                deferred: steps.into_iter().map(|step| step.summary).chain(later).collect(),
+                wait,
+                ..vec![first].into()
+            }
+        }
+    })
 }
 
 /// Takes away what a grant no longer allows, and applies nothing of the spec.

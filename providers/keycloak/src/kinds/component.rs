@@ -20,8 +20,8 @@ use crate::{
     sets::ComponentMappers,
 };
 
-const STORAGE: &str = "org.keycloak.storage.UserStorageProvider";
-const KEYS: &str = "org.keycloak.keys.KeyProvider";
+pub const STORAGE: &str = "org.keycloak.storage.UserStorageProvider";
+pub const KEYS: &str = "org.keycloak.keys.KeyProvider";
 const SECRETS: [&str; 4] =
     ["config.bindCredential", "config.privateKey", "config.keystorePassword", "config.keyPassword"];
 

@@ -96,6 +96,10 @@ impl Entity for Group {
         Ok(Value::Null)
     }
 
+    fn needs(desired: &Desired<()>, _: &dyn Lookup) -> Vec<(String, Place)> {
+        Vec::from_iter(Some(desired.place.parent()).filter(|it| it.label() == "group").map(|it| ("path".into(), it)))
+    }
+
     /// Keycloak would delete them too, and they are not this resource's.
     async fn obstacle(api: &Admin, place: &Place, group: &Value) -> Result<Option<String>> {
         let below: Vec<Value> = api.get(&Self::TABLE.path(place, group)?.join(&["children"])).await?;

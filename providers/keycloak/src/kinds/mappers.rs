@@ -34,16 +34,13 @@ pub struct Mapper {
 impl Mapper {
     /// The mapper as Keycloak will store it.
     pub fn to_value(&self, client_protocol: &str) -> Value {
-        let mut config: BTreeMap<&str, &str> = self
-            .config
-            .iter()
-            .filter(|entry| !entry.1.is_empty())
-            .map(|(key, value)| (key.as_str(), &**value))
-            .collect();
+        let mut config: BTreeMap<&str, &str> =
+            self.config.iter().map(|(key, value)| (key.as_str(), &**value)).collect();
         // Keycloak does this when it creates a mapper, but not when it updates one.
         if let Some(in_id_token) = config.get("id.token.claim").copied() {
             config.entry("userinfo.token.claim").or_insert(in_id_token);
         }
+        config.retain(|_, value| !value.is_empty());
         let protocol = self.protocol(client_protocol);
         json!({"name": self.name, "protocol": protocol, "protocolMapper": self.protocol_mapper, "config": config})
     }
@@ -84,9 +81,8 @@ pub fn set(draft: &mut Draft, wanted: &Value) {
     draft.body[FIELD] = mappers.into();
 }
 
-fn change(name: &str, from: &Value, to: &Value) -> Option<Change> {
-    let (from, to) = (essence(from), essence(to));
-    (from != to).then(|| Change::new(format!("{FIELD}[{name}]"), &from, &to))
+fn change(name: &str, from: &Value, to: &Value) -> Vec<Change> {
+    Change::within(&format!("{FIELD}[{name}]"), &essence(from), &essence(to))
 }
 
 fn by_name(mappers: &Value) -> BTreeMap<&str, &Value> {
@@ -99,6 +95,6 @@ fn essence(mapper: &Value) -> Value {
         return Value::Null;
     }
     let config: BTreeMap<_, _> =
-        mapper["config"].as_object().into_iter().flatten().filter(|entry| entry.0 != SALT).collect();
+        mapper["config"].as_object().into_iter().flatten().filter(|entry| entry.0 != SALT && entry.1 != "").collect();
     json!({"protocol": mapper["protocol"], "protocolMapper": mapper["protocolMapper"], "config": config})
 }

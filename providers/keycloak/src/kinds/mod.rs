@@ -19,8 +19,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    client::{Client, rotation},
-    component::{Component, config_as_lists, config_as_text},
+    client::{Client, is_secret_hidden, rotation, uses_secret},
+    component::{Component, KEYS, STORAGE, config_as_lists, config_as_text},
     flow::Flow,
     group::{Group, find_group},
     mappers::SALT,
@@ -34,7 +34,7 @@ pub use self::{
 };
 use crate::{GROUP, connection::Keycloak};
 
-const OIDC: &str = "openid-connect";
+pub const OIDC: &str = "openid-connect";
 
 /// What holds for most kinds within a realm.
 const fn info(kind: &'static str, plural: &'static str, noun: &'static str, suffix: &'static str) -> KindInfo {

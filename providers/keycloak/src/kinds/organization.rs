@@ -12,7 +12,7 @@ use super::{Identifier, Text, info, parent::RealmRef, settings, shared::Lists};
 use crate::{
     api::Admin,
     engine::{
-        Desired, Entity, Found, Marks, Table, fields,
+        Desired, Entity, FEATURE, Found, Marks, Table, fields,
         links::{self, Link, Member, Wish},
         realm_path,
     },
@@ -113,6 +113,10 @@ impl Entity for Organization {
         }
         let search = Self::TABLE.collection_path(place)?.with("search", place.name()).with("exact", "true");
         Ok(Found::among(api.find(&search.with("briefRepresentation", "false")).await?, |it| it["name"] == place.name()))
+    }
+
+    fn needs(desired: &Desired<()>, _: &dyn Lookup) -> Vec<(String, Place)> {
+        vec![("realmRef".into(), desired.beside(FEATURE, "organizationsEnabled"))]
     }
 
     /// Keycloak would delete the accounts of those who came through its providers.

@@ -121,8 +121,8 @@ impl Entity for IdentityProvider {
         }
         let entry = |mapper: &Mapper| {
             let mut config = mapper.config.clone();
-            config.retain(|_, value| !value.is_empty());
             config.entry("syncMode".into()).or_insert(LongText("INHERIT".into()));
+            config.retain(|_, value| !value.is_empty());
             links::entry(
                 "name",
                 json!({"name": mapper.name, "identityProviderMapper": mapper.identity_provider_mapper, "config": config}),
@@ -143,6 +143,10 @@ impl Entity for IdentityProvider {
 
     async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
         Ok(Found::among(find_provider(api, &realm_path(place)?, place.name()).await?, |_| true))
+    }
+
+    fn needs(desired: &Desired<()>, _: &dyn Lookup) -> Vec<(String, Place)> {
+        flow::Named::places(desired, &FLOWS)
     }
 
     async fn surroundings(api: &Admin, desired: &Desired<()>, _: Option<&Value>) -> Result<Value> {

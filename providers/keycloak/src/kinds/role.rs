@@ -97,6 +97,11 @@ impl Entity for Role {
         })
     }
 
+    fn needs(desired: &Desired<()>, _: &dyn Lookup) -> Vec<(String, Place)> {
+        let client = desired.place.get("clientId").map(|id| ("clientId".into(), desired.beside("clientId", id)));
+        client.into_iter().collect()
+    }
+
     async fn create(api: &Admin, place: &Place, role: Value) -> Result<Option<String>> {
         api.post(&siblings(api, place).await?.ok_or_else(|| absent(no_client(place)))?, &role).await
     }

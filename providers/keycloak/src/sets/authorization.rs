@@ -44,6 +44,10 @@ impl Set for Authorization {
         meaning(&actual) == meaning(wanted)
     }
 
+    fn show(&self, settings: &Value) -> Value {
+        if settings.is_null() { Value::Null } else { meaning(settings) }
+    }
+
     async fn write(&self, at: &At<'_>, action: Action, _: &Member, body: Value) -> Result<()> {
         // Turning the services off, which comes first, has deleted it all.
         if action == Action::Delete {

@@ -72,12 +72,16 @@ impl Set for Mappers {
     /// Keycloak gives a pairwise mapper a salt, which is as good as a secret.
     fn show(&self, value: &Value) -> Value {
         let mut value = value.clone();
-        fields::remove(&mut value, SALT);
+        // Keycloak ignores an empty setting, and stores one only on import.
+        if let Value::Object(config) = &mut value {
+            config.retain(|key, value| key != SALT && *value != "");
+        }
         value
     }
 
     fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
-        fields::same(&if wanted.get(SALT).is_none() { self.show(actual) } else { actual.clone() }, wanted, false)
+        fields::same(&self.show(actual), &self.show(wanted), false)
+            && wanted.get(SALT).is_none_or(|it| *it == actual[SALT])
     }
 
     async fn write(&self, at: &At<'_>, action: Action, member: &Member, mut mapper: Value) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use fairlead_core::{Action, Result};
+use fairlead_core::{Action, Place, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -31,8 +31,9 @@ pub struct Scopes {
 }
 
 impl Scopes {
-    const DEFAULT: &str = "acr basic email profile role_list roles saml_organization web-origins AuthnContextClassRef";
-    const OPTIONAL: &str = "address microprofile-jwt offline_access organization phone";
+    pub const DEFAULT: &str =
+        "acr basic email profile role_list roles saml_organization web-origins AuthnContextClassRef";
+    pub const OPTIONAL: &str = "address microprofile-jwt offline_access organization phone";
 
     /// Where a realm has the scopes of this sort that new clients get.
     pub fn in_realm(&self, realm: &Path) -> Path {
@@ -53,6 +54,10 @@ impl Set for Scopes {
 
     async fn list(&self, at: &At<'_>) -> Result<Members> {
         Ok(by("name", at.api.get::<Vec<Value>>(&self.in_realm(&at.realm)).await?))
+    }
+
+    fn place(&self, realm: Place, member: &Member) -> Option<Place> {
+        Some(realm.then("scope", &member.1))
     }
 
     async fn find(&self, at: &At<'_>, member: &Member) -> Result<Option<Value>> {
@@ -95,6 +100,10 @@ impl Set for Groups {
         Ok(by("path", at.api.get::<Vec<Value>>(&at.path.join(&[self.0])).await?))
     }
 
+    fn place(&self, realm: Place, member: &Member) -> Option<Place> {
+        Some(member.1.split('/').skip(1).fold(realm, |above, name| above.then("group", name)))
+    }
+
     async fn find(&self, at: &At<'_>, member: &Member) -> Result<Option<Value>> {
         find_group(at.api, &at.realm, member.1.split('/').skip(1).collect()).await
     }
@@ -124,6 +133,10 @@ impl Set for OrganizationMembers {
         Ok(by("username", at.api.all(&at.path.join(&["members"]), |_| true).await?.unwrap_or_default()))
     }
 
+    fn place(&self, realm: Place, member: &Member) -> Option<Place> {
+        Some(realm.then("username", &member.1))
+    }
+
     async fn find(&self, at: &At<'_>, member: &Member) -> Result<Option<Value>> {
         Ok(find_user(at.api, &at.realm, &member.1).await?.into_iter().flatten().next())
     }
@@ -148,6 +161,10 @@ pub struct OrganizationProviders;
 impl Set for OrganizationProviders {
     async fn list(&self, at: &At<'_>) -> Result<Members> {
         Ok(by("alias", at.api.get::<Vec<Value>>(&at.path.join(&["identity-providers"])).await?))
+    }
+
+    fn place(&self, realm: Place, member: &Member) -> Option<Place> {
+        Some(realm.then("provider", &member.1))
     }
 
     async fn find(&self, at: &At<'_>, member: &Member) -> Result<Option<Value>> {

@@ -159,6 +159,13 @@ impl Set for UserProfile {
         profile::same(&body[DOCUMENT], &profile::DEFAULT)
     }
 
+    fn show(&self, profile: &Value) -> Value {
+        let order: Value = list(&profile["attributes"]).iter().map(|attribute| text(&attribute["name"])).collect();
+        let mut shown = fields::essence(profile);
+        *fields::slot(&mut shown, "order") = order;
+        shown
+    }
+
     fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
         profile::same(actual, wanted)
     }

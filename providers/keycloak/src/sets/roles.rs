@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use fairlead_core::{Action, Result};
+use fairlead_core::{Action, Place, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -58,6 +58,10 @@ impl Set for Mappings {
         Ok(lists.flat_map(|(client, roles)| list(roles).iter().map(move |role| member(client, role))).collect())
     }
 
+    fn place(&self, realm: Place, member: &Member) -> Option<Place> {
+        Some(role_place(realm, member))
+    }
+
     async fn find(&self, at: &At<'_>, member: &Member) -> Result<Option<Value>> {
         find_role(at.api, &at.realm, member).await
     }
@@ -110,6 +114,10 @@ impl Set for Composites {
         Self::below(at.api, &at.realm, &Self::path(at)).await
     }
 
+    fn place(&self, realm: Place, member: &Member) -> Option<Place> {
+        Some(role_place(realm, member))
+    }
+
     async fn find(&self, at: &At<'_>, member: &Member) -> Result<Option<Value>> {
         find_role(at.api, &at.realm, member).await
     }
@@ -140,6 +148,10 @@ fn describe(Member(client, name): &Member) -> String {
         Some(client) => format!("the role {name:?} of the client {client:?}"),
         None => format!("the realm role {name:?}"),
     }
+}
+
+pub fn role_place(realm: Place, Member(client, name): &Member) -> Place {
+    client.iter().fold(realm, |realm, client| realm.then("clientId", client)).then("role", name)
 }
 
 pub async fn find_client(api: &Admin, realm: &Path, client_id: &str) -> Result<Option<Value>> {

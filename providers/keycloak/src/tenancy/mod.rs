@@ -81,6 +81,8 @@ pub struct Tenancy {
     realm: Key,
     realm_place: Place,
     issuer: Option<String>,
+    /// How many other clients of the namespace a preview has planned.
+    foreseen: usize,
 }
 
 impl Tenancy {
@@ -98,6 +100,7 @@ impl Tenancy {
             realm: realm.resource.key.clone(),
             realm_place: realm.place.clone(),
             issuer: realm.outputs.get("issuer").cloned(),
+            foreseen: 0,
         };
         let variables = Strings::from([("ns".into(), namespace.into())]);
         let fill = |list, text: &str| Template::parse(&tenancy.line(list), text, &["ns"])?.render(&variables);

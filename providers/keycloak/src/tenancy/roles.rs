@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use fairlead_core::{Class, Error, Lookup, Namespaces, Object, Reason, Result};
+use fairlead_core::{Class, Error, Key, Lookup, Namespaces, Object, Reason, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ use crate::{
     api::Admin,
     engine::{Entity, POLL, fields::text, links::Member, realm_path},
     kinds::{Client, Role},
-    sets::{Composites, Scopes, find_role},
+    sets::{Composites, Scopes, find_role, role_place},
 };
 
 pub const OFFLINE_ACCESS: &str = "offline_access";
@@ -31,10 +31,6 @@ impl Tenancy {
         let what = format!("spec.{field} names the role {role}");
         never(is_administrative(role), &what)?;
         let Member(client, name) = role;
-        let mut place = self.realm_place.clone();
-        if let Some(client) = client {
-            place = place.then("clientId", client);
-        }
         let is_given = |it: &Arc<Object>| {
             it.key.kind() == Role::INFO.object_type.kind
                 && it.key.namespace() == self.realm.namespace()
@@ -43,7 +39,7 @@ impl Tenancy {
         match client {
             None if self.grant.realm_roles.contains(name) => Ok(()),
             Some(client) if client == client_id || self.is_offered(client, Some(name), lookup) => Ok(()),
-            _ if lookup.occupants(&place.then("role", name)).iter().any(is_given) => Ok(()),
+            _ if lookup.occupants(&role_place(self.realm_place.clone(), role)).iter().any(is_given) => Ok(()),
             None => self.require(false, &what, "realmRoles").map_err(for_now),
             Some(_) => Err(self.not_offered(&what)),
         }
@@ -103,15 +99,32 @@ impl Tenancy {
 
     /// The scopes that this namespace's clients may have.
     pub async fn scopes(&self, api: &Admin) -> Result<BTreeSet<String>> {
-        let (realm, mut names) =
-            (realm_path(&self.realm_place)?, BTreeSet::from(["basic".into(), "service_account".into()]));
+        let (realm, mut of_realm) = (realm_path(&self.realm_place)?, Vec::new());
         for sort in ["default", "optional"] {
-            let scopes: Vec<Value> = api.get(&Scopes { sort, of_realm: true }.in_realm(&realm)).await?;
-            names.extend(
-                scopes.iter().map(|scope| text(&scope["name"]).to_owned()).filter(|name| name != OFFLINE_ACCESS),
-            );
+            of_realm.extend(api.get::<Vec<Value>>(&Scopes { sort, of_realm: true }.in_realm(&realm)).await?);
         }
-        Ok(names.into_iter().chain(self.grant.client_scopes.clone()).collect())
+        Ok(self.scopes_besides(of_realm.iter().map(|scope| text(&scope["name"]))))
+    }
+
+    /// The same, if the realm's manifest is enough to tell.
+    pub fn scopes_as_declared(&self, lookup: &dyn Lookup) -> Option<BTreeSet<String>> {
+        let realm: Value = lookup.get(&lookup.maker(&self.realm_place)?)?.spec().ok()?;
+        let is_new = realm["adopt"] != true && realm["mode"] != "Observe";
+        let mut of_realm = Vec::new();
+        for (field, built_in) in
+            [("defaultDefaultClientScopes", Scopes::DEFAULT), ("defaultOptionalClientScopes", Scopes::OPTIONAL)]
+        {
+            match realm[field].as_array() {
+                Some(declared) => of_realm.extend(declared.iter().map(text)),
+                None => of_realm.extend(is_new.then_some(built_in)?.split(' ')),
+            }
+        }
+        Some(self.scopes_besides(of_realm.into_iter()))
+    }
+
+    fn scopes_besides<'a>(&self, of_realm: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+        let common = of_realm.filter(|name| *name != OFFLINE_ACCESS).chain(["basic", "service_account"]);
+        common.map(String::from).chain(self.grant.client_scopes.clone()).collect()
     }
 
     pub fn check_scope(&self, field: &str, scope: &str, allowed: &BTreeSet<String>) -> Result<()> {
@@ -124,16 +137,36 @@ impl Tenancy {
 
     /// Refuses one more client if the namespace has as many as it may.
     pub async fn check_quota(&self, api: &Admin) -> Result<()> {
-        let Some(most) = self.grant.max_clients else { return Ok(()) };
+        if self.grant.max_clients.is_none() {
+            return Ok(());
+        }
         let mut search = realm_path(&self.realm_place)?.join(&["clients"]);
         if !self.prefix().is_empty() {
             search = search.with("clientId", self.prefix()).with("search", "true");
         }
         let owner = format!("{}/{}/", Client::INFO.object_type.kind, self.namespace);
         let theirs = api.all(&search, |it| text(&it["attributes"]["fairlead.dev/owner"]).starts_with(&owner)).await?;
-        let count = theirs.map_or(0, |clients| clients.len());
-        self.require(count < most, &format!("The namespace has {count} clients, and this is one more"), "maxClients")
-            .map_err(for_now)
+        self.check_room(theirs.map_or(0, |clients| clients.len()))
+    }
+
+    /// Counts against the quota the other clients that a preview has planned.
+    pub fn count_foreseen(&mut self, client: &Key, lookup: &dyn Lookup) {
+        if self.grant.max_clients.is_some() {
+            let others = lookup.siblings(client.kind(), &self.namespace).into_iter().filter(|it| it.key != *client);
+            let places = others.filter_map(|other| Some(other.memo()?.place));
+            self.foreseen = places.filter(|it| self.realm_place.contains(it) && lookup.maker(it).is_some()).count();
+        }
+    }
+
+    /// Refuses one more client beside those that are foreseen, and this many that exist.
+    pub fn check_room(&self, existing: usize) -> Result<()> {
+        let count = existing + self.foreseen;
+        self.require(
+            self.grant.max_clients.is_none_or(|most| count < most),
+            &format!("The namespace has {count} clients, and this is one more"),
+            "maxClients",
+        )
+        .map_err(for_now)
     }
 }
 

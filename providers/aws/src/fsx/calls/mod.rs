@@ -83,6 +83,15 @@ impl Collection {
     }
 }
 
+/// The tags of a thing, from its description if that shows them.
+pub async fn tags_of(api: &Aws, collection: Collection, description: &Value) -> Result<Strings> {
+    if collection.shows_tags() {
+        Ok(tags_in(&description["tags"]))
+    } else {
+        list_tags(api, fields::text(description, "resourceARN")).await
+    }
+}
+
 /// The tags of a thing whose description has none.
 pub async fn list_tags(api: &Aws, arn: &str) -> Result<Strings> {
     let (mut tags, mut token) = (Strings::new(), None);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fairlead_core::{
-    Error, Inputs, Place, Result, Strings,
+    Error, Inputs, Mark, Place, Result, Strings,
     spec::{SecretRef, SecretValue},
 };
 use serde::Deserialize;
@@ -37,6 +37,8 @@ pub struct Desired {
     pub parent: Strings,
     /// Tells this resource from an earlier one of the same name.
     pub(super) uid: String,
+    /// The resource, as a mark names it.
+    pub(super) owner: String,
 }
 
 impl Desired {
@@ -51,8 +53,8 @@ impl Desired {
         }
         let tags = Strings::deserialize(fields::take(&mut spec, "tags")).unwrap_or_default();
         let (fields, (at_birth, obstacle, quota, claim, parent)) = (fields::flatten(&spec), Default::default());
-        let (place, uid) = (place.clone(), resource.uid.clone());
-        Ok(Self { place, fields, at_birth, passwords, tags, obstacle, quota, claim, parent, uid })
+        let (place, uid, owner) = (place.clone(), resource.uid.clone(), Mark::owner_of(&resource.key));
+        Ok(Self { place, fields, at_birth, passwords, tags, obstacle, quota, claim, parent, uid, owner })
     }
 
     /// Refuses bad tags, and every value that the grant does not allow.

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Class, Error, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Plan, Query, Reason, Result,
-    Site, Situation, Strings, Thing,
+    Class, Connector, Error, Forecast, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Plan,
+    Query, Reason, Result, Site, Situation, Strings, Thing, UNKNOWN,
 };
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -24,18 +24,19 @@ pub use self::{
     observed::{Observed, Phase, Updates},
     planning::immutable,
     search::Attempt,
+    stages::go_together,
     table::{Stage, Table, Timing},
 };
 use super::{
     calls::{self, Call, Collection, Write},
     claim::Mount,
-    fields::{self, Fields},
+    fields::Fields,
     inventory::Effect,
     quota,
 };
 use crate::{
     api::Aws,
-    connection::{ACCOUNT, REGION},
+    connection::{ACCOUNT, Connection, REGION},
     grant::Grant,
 };
 
@@ -67,6 +68,9 @@ pub trait Entity: Send + Sync + 'static {
 
     /// Gives a description, or the target of an update, the shape of a spec.
     fn reshape(_description: &mut Value) {}
+
+    /// A spec that was copied from a description has values that AWS derives from others, and refuses to be sent.
+    fn drop_echoes(_declared: &mut Fields) {}
 
     /// What each field that can be reset returns to when it is removed from a spec that now declares these.
     fn defaults(_view: &Value, _declared: &Fields) -> Fields {
@@ -162,11 +166,7 @@ impl<E: Entity> Kind for Engine<E> {
         let found = search::find(api, collection, &query).await?;
         let mut observed = None;
         if let Some(mut description) = found {
-            let tags = if collection.shows_tags() {
-                calls::tags_in(&description["tags"])
-            } else {
-                calls::list_tags(api, fields::text(&description, "resourceARN")).await?
-            };
+            let tags = calls::tags_of(api, collection, &description).await?;
             E::complete(api, &mut description, query.desired).await?;
             observed = Some(Self::observed(description, tags));
         }
@@ -248,6 +248,24 @@ impl<E: Entity> Kind for Engine<E> {
 
     fn offers(&self, desired: &Desired) -> Offers {
         Self::offers_of(desired.get("fileSystemType"))
+    }
+
+    fn forecast(&self, desired: &Desired, is_new: bool, _: &dyn Lookup) -> Result<Forecast> {
+        let (mut forecast, label) = (Forecast::of(self.offers(desired)), E::TABLE.collection.id());
+        let levels = [ACCOUNT, REGION, Collection::FileSystems.id(), Collection::Svms.id(), label];
+        let known = levels.map(|label| (label, desired.place.get(label))).into_iter().chain([
+            ("connection", desired.place.get(Connection::TYPE.kind)),
+            ("owner", Some(&*desired.owner)),
+            ("fileSystemType", desired.get("fileSystemType").as_str()),
+            ("volumeType", desired.get("volumeType").as_str()),
+            ("rootVolumeId", (desired.get("fileSystemType") == "OPENZFS").then_some(UNKNOWN)),
+        ]);
+        forecast.outputs.extend(known.filter_map(|(name, value)| Some((name.into(), value?.into()))));
+        if is_new && desired.place.get(label).is_none() {
+            forecast.brings.push(desired.place.clone().then(label, UNKNOWN));
+        }
+        forecast.objects.extend(desired.claim.as_ref().map(|claim| claim.key().clone()));
+        Ok(forecast)
     }
 
     fn outputs(&self, desired: &Desired, observed: &Observed, lookup: &dyn Lookup) -> Result<Outputs> {

@@ -45,7 +45,9 @@ pub fn plan<E: Entity>(
 ) -> Plan<Op> {
     let mut changes = comparison.changes();
     // A password cannot be read back, so the version of its Secret stands in for it.
-    let is_new = |path: &str, revision| situation.mark.is_some() && record.holds(path, revision) != Some(true);
+    let is_new = |path: &str, revision: &str| {
+        situation.mark.is_some() && !revision.is_empty() && record.holds(path, revision) != Some(true)
+    };
     let passwords = desired.passwords.iter().filter(|(path, password)| is_new(path, &password.revision));
     changes.extend(passwords.map(|(path, _)| ((*path).into(), Value::Null)));
     let mut stages: BTreeMap<usize, Fields> = BTreeMap::new();
@@ -152,7 +154,8 @@ fn step<E: Entity>(
     Step::new(Action::Update, target::<E>(observed), changes.iter().map(show).collect(), op)
 }
 
-fn go_together(one: &str, other: &str) -> bool {
+/// Whether AWS takes two fields only in one request.
+pub fn go_together(one: &str, other: &str) -> bool {
     let (Some((block, one)), Some((other_block, other))) = (one.rsplit_once('.'), other.rsplit_once('.')) else {
         return false;
     };

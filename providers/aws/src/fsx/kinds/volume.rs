@@ -146,11 +146,7 @@ impl Entity for Volume {
         desired.or_at_birth("volumeType", kind);
 
         if is_ontap {
-            // A spec that was copied from a description has the size in both units.
-            let [bytes, mebibytes] = ["sizeInBytes", "sizeInMegabytes"].map(|unit| format!("{ONTAP}.{unit}"));
-            if desired.get(&bytes).as_u64().map(|bytes| bytes >> 20) == desired.get(&mebibytes).as_u64() {
-                desired.fields.remove(&mebibytes);
-            }
+            Self::drop_echoes(&mut desired.fields);
             let sizes = ["sizeInBytes", "sizeInMegabytes"].into_iter().filter(|size| desired.has(size)).count();
             let message = format!("spec.{ONTAP} needs one of sizeInBytes and sizeInMegabytes. Set exactly one.");
             require(sizes == 1 || sizes == 0 && spec.volume_id.is_some(), message)?;
@@ -173,6 +169,14 @@ impl Entity for Volume {
         desired.claim =
             spec.volume_claim.as_ref().map(|claim| Claim::new(claim, resource, grant, false)).transpose()?;
         Ok(())
+    }
+
+    fn drop_echoes(declared: &mut Fields) {
+        let [bytes, mebibytes] = ["sizeInBytes", "sizeInMegabytes"].map(|unit| format!("{ONTAP}.{unit}"));
+        let size = |path| declared.get(path).and_then(Value::as_u64);
+        if size(&bytes).map(|bytes| bytes >> 20) == size(&mebibytes) {
+            declared.remove(&mebibytes);
+        }
     }
 
     fn defaults(view: &Value, declared: &Fields) -> Fields {

@@ -85,10 +85,6 @@ impl Wish {
     pub fn at_least(self) -> Self {
         Self { whole: false, ..self }
     }
-
-    pub(super) fn show(&self) -> Option<Value> {
-        (self.whole || !self.members.is_empty()).then(|| self.members.keys().map(ToString::to_string).collect())
-    }
 }
 
 pub type Wishes = BTreeMap<&'static str, Wish>;
@@ -158,8 +154,8 @@ impl Link {
         let stays =
             |member| state.exempt.contains(member) || !(is_whole || was_whole || former.had(self.field, member));
         let returns = |member| {
-            self.set.is_exempt(member, &Value::Null, &Value::Null)
-                || !is_whole && (was_whole || former.had(self.rival, member))
+            let is_needed = self.set.is_exempt(member, &Value::Null, &Value::Null);
+            former.had(self.rival, member) && (is_needed || !is_whole) || was_whole && !is_whole
         };
         let mut goal: BTreeSet<Member> = state.current.keys().filter(|member| stays(*member)).cloned().collect();
         goal.extend(state.baseline.iter().filter(|member| returns(*member)).cloned());
@@ -187,12 +183,30 @@ impl Link {
     ) -> Step<Op> {
         let name = json!(member.to_string());
         let changes = match action {
-            Action::Create => vec![Change::new(self.field, &Value::Null, &name)],
+            Action::Create if changes.is_empty() => vec![Change::new(self.field, &Value::Null, &name)],
             Action::Delete => vec![Change::new(self.field, &name, &Value::Null)],
-            Action::Update => changes,
+            _ => changes,
         };
         let call = Call { set: self.set, action, member: member.clone(), body, object: object.clone() };
         Step::new(action, format!("{} {member}", self.field).trim_end().to_owned(), changes, Op::Link(call))
+    }
+
+    /// What a plan shows of a member that is new.
+    fn introduce(&self, member: &Member, wished: &Fields) -> Vec<Change> {
+        let shown: Fields = wished.iter().map(|(path, value)| (path.clone(), self.set.show(value))).collect();
+        match shown.values().next() {
+            Some(document) if member.1.is_empty() => Change::within(self.field, &json!({}), document),
+            _ => vec![Change::new(format!("{}[{member}]", self.field), &Value::Null, &fields::nest(&shown))],
+        }
+    }
+
+    /// What a plan shows of the link on an object that is new.
+    pub(super) fn show(&self, wish: &Wish) -> Vec<Change> {
+        if wish.members.values().any(|details| !details.is_empty()) {
+            return wish.members.iter().flat_map(|(member, wished)| self.introduce(member, wished)).collect();
+        }
+        let names: Value = wish.members.keys().map(ToString::to_string).collect();
+        Vec::from_iter((wish.whole || !wish.members.is_empty()).then(|| Change::new(self.field, &Value::Null, &names)))
     }
 
     /// A member with the wished fields and without those that `former` had, and how it differs from `current`.
@@ -208,7 +222,8 @@ impl Link {
             if !self.set.agrees(actual, value) {
                 let field =
                     if member.1.is_empty() { self.field.into() } else { format!("{}[{member}].{path}", self.field) };
-                changes.push(Change::new(field, &self.set.show(actual), &self.set.show(value)));
+                changes.extend(Change::within(&field, &self.set.show(actual), &self.set.show(value)));
+                changes.extend(changes.is_empty().then(|| Change::secret(field)));
                 *fields::slot(&mut body, path) = value.clone();
             }
         }
@@ -243,7 +258,9 @@ pub fn plan(links: &[Link], wishes: &Wishes, states: &States, former: &Record, o
                 (Some(current), _) if link.set.is_anothers(current) => continue,
                 (Some(current), _) => (Action::Update, link.revise(member, current, wished, former)),
                 (None, Some(body)) => (Action::Create, link.revise(member, body, wished, &Record::default())),
-                (None, None) if link.set.defines() => (Action::Create, (Vec::new(), fields::nest(wished))),
+                (None, None) if link.set.defines() => {
+                    (Action::Create, (link.introduce(member, wished), fields::nest(wished)))
+                }
                 (None, None) => continue,
             };
             if action == Action::Create || !changes.is_empty() {

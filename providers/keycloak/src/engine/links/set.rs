@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 use super::{Link, Member, States, Wishes};
 use crate::{
     api::{Admin, Path},
-    engine::{Record, Table, fields, realm_path},
+    engine::{Record, Table, fields, realm_of, realm_path},
 };
 
 pub type Members = BTreeMap<Member, Value>;
@@ -38,6 +38,11 @@ pub trait Set: Send + Sync {
     /// What could become this member.
     async fn find(&self, _at: &At<'_>, _member: &Member) -> Result<Option<Value>> {
         Ok(None)
+    }
+
+    /// Where in a realm the thing is that could become this member.
+    fn place(&self, _realm: Place, _member: &Member) -> Option<Place> {
+        None
     }
 
     /// The members that a new object has.
@@ -81,11 +86,23 @@ pub struct At<'a> {
     pub path: Path,
     pub object: &'a Value,
     scopes: OnceCell<Vec<Value>>,
+    place: &'a Place,
+    /// What counts as found, because a preview has planned its making.
+    foreseen: Option<&'a BTreeSet<Place>>,
 }
 
 impl<'a> At<'a> {
-    pub fn new(api: &'a Admin, place: &Place, table: &Table, object: &'a Value) -> Result<Self> {
-        Ok(Self { api, realm: realm_path(place)?, path: table.path(place, object)?, object, scopes: OnceCell::new() })
+    pub fn new(api: &'a Admin, place: &'a Place, table: &Table, object: &'a Value) -> Result<Self> {
+        let (realm, path) = (realm_path(place)?, table.path(place, object)?);
+        Ok(Self { api, realm, path, object, scopes: OnceCell::new(), place, foreseen: None })
+    }
+
+    pub fn expecting(self, foreseen: &'a BTreeSet<Place>) -> Self {
+        Self { foreseen: Some(foreseen), ..self }
+    }
+
+    fn expects(&self, set: &dyn Set, member: &Member) -> bool {
+        self.foreseen.zip(set.place(realm_of(self.place), member)).is_some_and(|(all, place)| all.contains(&place))
     }
 
     /// The realm's client scopes, read once.
@@ -117,7 +134,8 @@ pub async fn read(at: &At<'_>, links: &[Link], wishes: &Wishes) -> Result<States
             state.baseline = link.set.baseline(at).await?;
         }
         for member in link.goal(wishes, &state, &former).into_iter().filter(|it| !state.current.contains_key(it)) {
-            let found = link.set.find(at, &member).await?;
+            let found =
+                link.set.find(at, &member).await?.or_else(|| at.expects(link.set, &member).then(Value::default));
             state.available.extend(found.map(|body| (member, body)));
         }
         states.insert(link.field, state);

@@ -41,6 +41,8 @@ struct Scope {
     name: Identifier,
     /// The name that people see.
     display_name: Option<Text>,
+    /// Its icon.
+    icon_uri: Option<Text>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -52,6 +54,12 @@ struct Resource {
     display_name: Option<Text>,
     /// Groups it with others, for one permission.
     r#type: Option<Text>,
+    /// Its icon.
+    #[serde(rename(serialize = "icon_uri"))]
+    icon_uri: Option<Text>,
+    /// Let its owner decide who else has access.
+    #[serde(default)]
+    owner_managed_access: bool,
     /// The paths that it stands for.
     #[serde(default)]
     uris: Vec<Text>,

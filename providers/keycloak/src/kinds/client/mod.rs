@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Error, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site, Step, Strings,
+    Error, Forecast, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site, Step, Strings,
     spec::{Common, DeletionPolicy, Mode},
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -28,7 +28,7 @@ use crate::{
         links::{self, Link, Wish, Wishes},
         realm_of, realm_path,
     },
-    sets::{Authorization, ClientRoles, DOCUMENT, Mappings, Scopes, document},
+    sets::{Authorization, ClientRoles, DOCUMENT, Mappings, Scopes, UMA_PROTECTION, document},
     tenancy::Tenancy,
 };
 
@@ -203,7 +203,10 @@ impl Entity for Client {
         if let Some(reference) = &spec.secret_ref {
             desired.secrets.insert(SECRET, reference.read("spec.secretRef", resource.key.namespace(), lookup).await?);
         }
-        if let Some(tenancy) = tenancy {
+        if let Some(mut tenancy) = tenancy {
+            if resource.status().outputs.is_empty() {
+                tenancy.count_foreseen(&resource.key, lookup);
+            }
             desired.refusal = tenant::confine(&tenancy, &mut desired, inputs).err();
             desired.context.tenancy = Some(tenancy);
         }
@@ -272,6 +275,10 @@ impl Entity for Client {
                 None if draft.was_removed(path) => draft.set(path, &"".into()),
                 None => {}
             }
+            // People know a flow by its alias, and one that is yet to be made has no id.
+            if let Some(change) = draft.changes.last_mut().filter(|change| change.field == path) {
+                change.to = desired.fields.get(path).map(Value::to_string);
+            }
         }
         match desired.fields.get(mappers::FIELD) {
             Some(wanted) => mappers::set(draft, wanted),
@@ -297,6 +304,18 @@ impl Entity for Client {
         }
     }
 
+    fn needs(desired: &Desired<Context>, _: &dyn Lookup) -> Vec<(String, Place)> {
+        Named::places(desired, &Self::OVERRIDES)
+    }
+
+    fn forecast(forecast: &mut Forecast, desired: &Desired<Context>, is_new: bool, lookup: &dyn Lookup) -> Result<()> {
+        let roles = desired.links.get("roles").into_iter().flat_map(|wish| wish.members.keys()).map(|role| &*role.1);
+        let roles = roles.chain(desired.fields.contains_key(AUTHORIZES).then_some(UMA_PROTECTION));
+        forecast.brings.extend(roles.map(|name| desired.place.clone().then("role", name)));
+        let tenancy = desired.context.tenancy.as_ref().filter(|_| is_new);
+        tenancy.map_or(Ok(()), |tenancy| tenant::vet_unseen(tenancy, desired, lookup))
+    }
+
     fn offers(desired: &Desired<Context>) -> Offers {
         let declared = json!(desired.fields);
         let mut offers = addresses(&declared, &desired.context.realm);
@@ -311,7 +330,7 @@ impl Entity for Client {
             addresses(client, &desired.context.realm).into_iter().chain([("clientId", desired.place.name().into())]);
         let mut secrets = BTreeMap::new();
         match client[SECRET].as_str().filter(|_| uses_secret(client)) {
-            Some(MASK) => {
+            Some(_) if is_secret_hidden(client) => {
                 return Err(Error::failed(
                     "Keycloak hides the client's secret. Give the connection's account manage-clients.",
                 ));
@@ -343,7 +362,9 @@ fn wishes(spec: &Spec) -> Result<Wishes> {
     let role = |role: &spec::Role| links::entry("name", json!({"name": role.name, "description": role.description}));
     let authorization = spec.authorization_settings.as_ref().map(authorization::Authorization::export).transpose()?;
     // With full scope off, a role reaches the service account's token only if it is also in scope.
-    let in_scope: Vec<&Roles> = spec.scope_mappings.iter().chain(&spec.service_account_roles).collect();
+    let maps_them = spec.map_service_account_roles.unwrap_or(spec.settings.fullScopeAllowed != Some(true));
+    let implied = spec.service_account_roles.iter().filter(|_| maps_them);
+    let in_scope: Vec<&Roles> = spec.scope_mappings.iter().chain(implied).collect();
     let mappings = (!in_scope.is_empty()).then(|| Wish {
         whole: spec.scope_mappings.is_some(),
         ..Wish::only(in_scope.into_iter().flat_map(Roles::members))
@@ -361,7 +382,7 @@ fn wishes(spec: &Spec) -> Result<Wishes> {
     ]))
 }
 
-fn uses_secret(client: &Value) -> bool {
+pub fn uses_secret(client: &Value) -> bool {
     client["protocol"] != SAML
         && client["publicClient"] != true
         && client["bearerOnly"] != true
@@ -381,4 +402,9 @@ fn addresses(client: &Value, realm: &Strings) -> Vec<(&'static str, String)> {
         ],
         None => discovered.collect(),
     }
+}
+
+/// Keycloak masks a secret for those who may only view. It also stores the mask, when it imports a masked export.
+pub fn is_secret_hidden(client: &Value) -> bool {
+    client[SECRET] == MASK && client["access"]["manage"] != true
 }

@@ -60,6 +60,9 @@ pub struct Spec {
     pub roles: Option<Vec<Role>>,
     /// All the roles of the client's service account, besides the realm's default ones.
     pub service_account_roles: Option<Roles>,
+    /// Add serviceAccountRoles to the scope mappings, so that they reach its token. The default is true, unless
+    /// fullScopeAllowed is.
+    pub map_service_account_roles: Option<bool>,
     /// All the roles that may appear in the client's tokens, besides its own and serviceAccountRoles.
     pub scope_mappings: Option<Roles>,
     #[serde(flatten)]

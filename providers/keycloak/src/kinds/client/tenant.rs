@@ -61,6 +61,15 @@ pub async fn vet(api: &Admin, tenancy: &Tenancy, desired: &Desired<Context>, cli
     if client.is_none() { tenancy.check_quota(api).await } else { Ok(()) }
 }
 
+/// Checks as much of that as a preview can tell of a new client without a call.
+pub fn vet_unseen(tenancy: &Tenancy, desired: &Desired<Context>, lookup: &dyn Lookup) -> Result<()> {
+    if let Some(allowed) = tenancy.scopes_as_declared(lookup) {
+        let scopes = wished(desired, [DEFAULT_SCOPES, OPTIONAL_SCOPES]);
+        scopes.into_iter().try_for_each(|(field, scope)| tenancy.check_scope(field, &scope.1, &allowed))?;
+    }
+    tenancy.check_room(0)
+}
+
 /// What earlier specs gave a client, and the grant no longer allows.
 pub async fn restrain(
     api: &Admin,

@@ -51,13 +51,14 @@ impl<'a> Flows<'a> {
             if let Some(id) = entry["authenticationConfig"].as_str() {
                 config = self.api.get::<Value>(&self.path.join(&["config", id])).await?["config"].take();
             }
-            let line = Line {
+            let mut line = Line {
                 level: entry["level"].as_u64().unwrap_or(0),
                 authenticator: entry["providerId"].as_str().map(String::from),
                 alias: (entry["authenticationFlow"] == true).then(|| text(&entry["displayName"]).into()),
                 requirement: text(&entry["requirement"]).into(),
                 config: serde_json::from_value(config).unwrap_or_default(),
             };
+            line.config.retain(|_, value| !value.is_empty());
             steps.push((entry, line));
         }
         Ok(steps)

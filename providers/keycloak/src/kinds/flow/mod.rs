@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Change, Error, Inputs, KindInfo, Lookup, Mark, Object, Place, Result, Site, Strings, spec::DeletionPolicy,
+    Change, Error, Inputs, KindInfo, Lookup, Mark, Object, Place, Result, Site, Strings, UNKNOWN, spec::DeletionPolicy,
 };
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
@@ -68,6 +68,7 @@ pub struct Steps {
     lines: Vec<Line>,
     /// The versions of the Secrets that settings come from.
     revision: String,
+    has_secrets: bool,
 }
 
 pub struct Flow;
@@ -142,6 +143,7 @@ impl Entity for Flow {
                     .await?;
                 config.insert(key.clone(), secret.text.expose_secret().into());
                 desired.context.revision += &secret.revision;
+                desired.context.has_secrets = true;
             }
             let (authenticator, alias) = (step.authenticator.as_deref().map(String::from), alias.map(String::from));
             let among = if authenticator.is_some() { "form-action" } else { "authenticator" };
@@ -175,11 +177,15 @@ impl Entity for Flow {
         if !draft.is_declared(STEPS) && !draft.was_removed(STEPS) {
             return;
         }
-        let (Steps { lines, revision }, actual) = (&desired.context, lines_of(draft.current).unwrap_or_default());
+        let Steps { lines, revision, has_secrets } = &desired.context;
+        let actual = lines_of(draft.current).unwrap_or_default();
+        if revision.is_empty() && *has_secrets {
+            draft.recall(STEPS);
+        }
         let has_new_secret = !revision.is_empty() && draft.has_changed(STEPS, &json!(revision));
         let has_settings = |(actual, line): (&Line, &Line)| {
             actual.config.keys().eq(line.config.keys())
-                && actual.config.iter().all(|(key, it)| it == MASK || line.config.get(key) == Some(it))
+                && actual.config.iter().all(|(key, it)| it == MASK || [it, ""].contains(&&*line.config[key]))
         };
         let (from, to) = (Line::outline(&actual), Line::outline(lines));
         if from != to {
@@ -240,12 +246,20 @@ pub struct Named {
 
 impl Named {
     pub async fn read<Context: Sync>(api: &Admin, desired: &Desired<Context>, paths: &[&str]) -> Result<Self> {
-        let named: Vec<(&str, &str)> =
-            paths.iter().filter_map(|path| Some((*path, desired.fields.get(*path)?.as_str()?))).collect();
-        let ids = if named.is_empty() { Value::Null } else { Self::ids(api, &desired.place).await? };
-        let missing =
-            named.iter().find(|(_, alias)| ids.get(alias).is_none()).map(|(path, alias)| Self::wait_for(path, alias));
+        let named = Self::places(desired, paths);
+        let mut ids = if named.is_empty() { json!({}) } else { Self::ids(api, &desired.place).await? };
+        for (_, place) in named.iter().filter(|(_, place)| desired.foreseen.contains(place)) {
+            ids[place.name()] = ids.get(place.name()).cloned().unwrap_or(UNKNOWN.into());
+        }
+        let missing = named.iter().find(|(_, place)| ids.get(place.name()).is_none());
+        let missing = missing.map(|(path, place)| Self::wait_for(path, place.name()));
         Ok(Self { ids, missing })
+    }
+
+    /// The places of the flows that these fields name.
+    pub fn places<Context>(desired: &Desired<Context>, paths: &[&str]) -> Vec<(String, Place)> {
+        let place = |path: &&str| Some(((*path).into(), desired.beside("flow", desired.fields.get(*path)?.as_str()?)));
+        paths.iter().filter_map(place).collect()
     }
 
     /// The ids of all flows in a realm, by alias.

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use crate::kinds::{Identifier, LongText, Text, one_of, parent::RealmRef, settings, shared::FlowAlias};
 
 /// A CRD cannot be recursive, so each depth is a type of its own.
-type Tree = Execution<Execution<Execution<Execution<Execution<TooDeep>>>>>;
+type Tree = Four<Four<TooDeep>>;
+type Four<Below> = Execution<Execution<Execution<Execution<Below>>>>;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -18,7 +19,7 @@ pub struct Spec {
     pub realm_ref: RealmRef,
     /// What others call the flow. The default is the resource's name. Fixed once the flow exists.
     pub alias: Option<FlowAlias>,
-    /// All its steps, in order, up to five levels deep.
+    /// All its steps, in order, up to eight levels deep.
     #[schemars(with = "Option<Vec<Tree>>", length(max = 50))]
     pub authentication_executions: Option<Vec<Node>>,
     #[serde(flatten)]

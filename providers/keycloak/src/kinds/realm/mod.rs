@@ -7,18 +7,19 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site, Strings, Wait,
-    spec::ConnectionRef,
+    Change, Connector, Forecast, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result,
+    Site, Strings, Wait, spec::ConnectionRef,
 };
 use serde_json::{Value, json};
 
 use self::{settings::Settings, spec::Spec};
-use super::{flow::Named, info};
+use super::{flow::Named, info, profile};
 use crate::{
     api::{Admin, Choice},
     connection::{Keycloak, require_admin},
-    engine::{Desired, Draft, Entity, Found, Observed, Table, fields, links::Link, realm_path},
-    sets::{ClientPolicies, Composites, Groups, RequiredActions, Scopes, Texts, UserProfile},
+    engine::{Desired, Draft, Entity, FEATURE, Found, Observed, Table, fields, links::Link, realm_path},
+    import::built_in,
+    sets::{ClientPolicies, Composites, DOCUMENT, Groups, RequiredActions, Scopes, Texts, UserProfile},
 };
 
 pub const BINDINGS: [&str; 7] = [
@@ -158,13 +159,41 @@ impl Entity for Realm {
     fn amend(draft: &mut Draft, desired: &Desired<()>) {
         for path in BINDINGS {
             match desired.fields.get(path).and_then(Value::as_str) {
-                _ if draft.current.is_null() => fields::remove(&mut draft.body, path),
+                alias if draft.current.is_null() => {
+                    draft.changes.extend(alias.map(|alias| Change::new(path, &Value::Null, &alias.into())));
+                    fields::remove(&mut draft.body, path);
+                }
                 Some(alias) if draft.surroundings["flows"].get(alias).is_some() => draft.set(path, &alias.into()),
                 Some(alias) => draft.wait = Some(Wait::Blocked(Named::wait_for(path, alias))),
                 None if draft.was_removed(path) => draft.set(path, &DEFAULTS[path]),
                 None => {}
             }
         }
+    }
+
+    fn needs(desired: &Desired<()>, _: &dyn Lookup) -> Vec<(String, Place)> {
+        Named::places(desired, &BINDINGS)
+    }
+
+    fn forecast(forecast: &mut Forecast, desired: &Desired<()>, is_new: bool, _: &dyn Lookup) -> Result<()> {
+        let (place, brings) = (&desired.place, &mut forecast.brings);
+        if is_new {
+            brings.extend(built_in::places(place));
+        }
+        if desired.fields.get("organizationsEnabled") == Some(&true.into()) {
+            brings.push(desired.beside(FEATURE, "organizationsEnabled"));
+        }
+        for declared in
+            desired.links.get("userProfile").iter().flat_map(|it| it.members.values()).map(|it| &it[DOCUMENT])
+        {
+            let names = fields::list(&declared["attributes"]).iter().map(|it| fields::text(&it["name"]));
+            let names = names.chain(profile::takes_any(declared).then_some("*"));
+            brings.extend(names.map(|name| desired.beside(profile::ATTRIBUTE, name)));
+        }
+        for (name, value) in [("connection", place.get(Keycloak::TYPE.kind)), ("realm", Some(place.name()))] {
+            forecast.outputs.extend(value.map(|value| (name.into(), value.into())));
+        }
+        Ok(())
     }
 
     fn offers(_: &Desired<()>) -> Offers {

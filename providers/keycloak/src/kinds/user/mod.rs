@@ -14,7 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::profile::AllowMarks;
+use self::profile::{ATTRIBUTE, AllowMarks};
 use super::{
     Identifier, Text, info,
     parent::RealmRef,
@@ -188,9 +188,10 @@ impl Entity for User {
     async fn surroundings(api: &Admin, desired: &Desired<Self::Context>, user: Option<&Value>) -> Result<Value> {
         let realm = realm_path(&desired.place)?;
         let profile: Value = api.get(&profile::path(&realm)).await?;
-        let takes_any = ["ENABLED", "ADMIN_EDIT"].contains(&text(&profile["unmanagedAttributePolicy"]));
+        let takes_any = profile::takes_any(&profile);
         let mut names = desired.fields.keys().filter_map(|path| path.strip_prefix("attributes."));
-        if let Some(name) = names.find(|name| !takes_any && !profile::lists(&profile, name)) {
+        let is_foreseen = |name| [name, "*"].iter().any(|it| desired.foreseen.contains(&desired.beside(ATTRIBUTE, it)));
+        if let Some(name) = names.find(|name| !takes_any && !profile::lists(&profile, name) && !is_foreseen(name)) {
             return Err(absent(format!(
                 "spec.attributes has the key {name:?}, which Keycloak would drop. Add it to the realm's spec.userProfile."
             )));
@@ -204,6 +205,12 @@ impl Entity for User {
             )));
         }
         Ok(profile::has_marks(&profile).into())
+    }
+
+    fn needs(desired: &Desired<Self::Context>, lookup: &dyn Lookup) -> Vec<(String, Place)> {
+        let takes_any = lookup.maker(&desired.beside(ATTRIBUTE, "*")).is_some();
+        let names = desired.fields.keys().filter_map(|path| path.strip_prefix("attributes."));
+        names.map(|name| ("attributes".into(), desired.beside(ATTRIBUTE, if takes_any { "*" } else { name }))).collect()
     }
 
     fn prepare(_: &Desired<Self::Context>, observed: &Observed) -> Option<Step<Op>> {
@@ -234,6 +241,8 @@ impl Entity for User {
                 draft.has_changed(PASSWORD, &true.into());
             }
             Some(_) => {
+                draft.changes.extend(draft.current.is_null().then(|| Change::secret(PASSWORD)));
+                draft.deferred.extend((!draft.current.is_null()).then(|| Change::secret(PASSWORD)));
                 let message = "The password is set once its Secret holds it.";
                 draft.wait =
                     Some(Wait::Blocked(Error::settling(Reason::Creating, Duration::from_millis(100), message)));

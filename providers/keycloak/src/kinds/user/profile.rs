@@ -16,6 +16,8 @@ use crate::{
 
 /// A profile allows no slash in a name.
 pub const PREFIX: &str = "fairlead.dev.";
+/// The label of a place that stands for an attribute which the profile allows. `*` stands for all.
+pub const ATTRIBUTE: &str = "user profile attribute";
 const MARKS: [&str; 4] = ["owner", "origin", "adopted", "declared"];
 
 /// The profile of a new realm.
@@ -47,6 +49,11 @@ pub fn path(realm: &Path) -> Path {
 
 pub fn lists(profile: &Value, name: &str) -> bool {
     list(&profile["attributes"]).iter().any(|attribute| attribute["name"] == name)
+}
+
+/// Whether administrators may give users attributes that it does not list.
+pub fn takes_any(profile: &Value) -> bool {
+    ["ENABLED", "ADMIN_EDIT"].contains(&text(&profile["unmanagedAttributePolicy"]))
 }
 
 pub fn has_marks(profile: &Value) -> bool {

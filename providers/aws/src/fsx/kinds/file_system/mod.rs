@@ -119,7 +119,7 @@ impl Entity for FileSystem {
         if is_new {
             choose_network(desired, block_of(kind), grant.tenant());
         } else {
-            drop_echoes(&mut desired.fields, block_of(kind));
+            Self::drop_echoes(&mut desired.fields);
         }
         rules::check_structure(desired)?;
         let directory =
@@ -150,6 +150,21 @@ impl Entity for FileSystem {
 
     fn reshape(description: &mut Value) {
         requests::reshape(description);
+    }
+
+    fn drop_echoes(declared: &mut Fields) {
+        let block = block_of(declared.get("fileSystemType").and_then(Value::as_str).unwrap_or_default());
+        let path = |field: &str| format!("{block}.{field}");
+        for iops in ["diskIopsConfiguration", "metadataConfiguration"] {
+            if declared.get(&path(&format!("{iops}.mode"))).is_some_and(|mode| mode == "AUTOMATIC") {
+                declared.remove(&path(&format!("{iops}.iops")));
+            }
+        }
+        let number = |field| declared.get(&path(field)).and_then(Value::as_u64);
+        let total = number("throughputCapacityPerHAPair").map(|each| each * number("haPairs").unwrap_or(1));
+        if total == number("throughputCapacity") {
+            declared.remove(&path("throughputCapacity"));
+        }
     }
 
     fn defaults(view: &Value, declared: &Fields) -> Fields {
@@ -215,21 +230,6 @@ fn choose_network(desired: &mut Desired, block: &str, tenant: Option<&Tenant>) {
     }
     if let Some(first) = desired.get("subnetIds").get(0).filter(|_| is_multi_az).cloned() {
         desired.or_at_birth(&format!("{block}.preferredSubnetId"), first);
-    }
-}
-
-/// A spec that was copied from a description has values that AWS derives, and refuses to be sent.
-fn drop_echoes(declared: &mut Fields, block: &str) {
-    let path = |field: &str| format!("{block}.{field}");
-    for iops in ["diskIopsConfiguration", "metadataConfiguration"] {
-        if declared.get(&path(&format!("{iops}.mode"))).is_some_and(|mode| mode == "AUTOMATIC") {
-            declared.remove(&path(&format!("{iops}.iops")));
-        }
-    }
-    let number = |field| declared.get(&path(field)).and_then(Value::as_u64);
-    let total = number("throughputCapacityPerHAPair").map(|each| each * number("haPairs").unwrap_or(1));
-    if total == number("throughputCapacity") {
-        declared.remove(&path("throughputCapacity"));
     }
 }
 

@@ -3,13 +3,12 @@
 use std::{
     io::{IsTerminal, stderr},
     net::SocketAddr,
-    path::PathBuf,
+    process::ExitCode,
 };
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use fairlead_core::pass::Registry;
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -17,14 +16,10 @@ use tokio::{
 use tracing::Level;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
+use crate::access::Access;
+
 #[derive(Args)]
 pub struct Options {
-    /// The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The context to use within it
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
     /// Where to serve /healthz and /readyz; in a pod, use 0.0.0.0:8080
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
@@ -42,9 +37,7 @@ enum LogFormat {
     Json,
 }
 
-// Passes mostly wait for the network. One thread keeps up with them, and saves memory and switches.
-#[tokio::main(flavor = "current_thread")]
-pub async fn run(registry: Registry, options: &Options) -> Result<()> {
+pub async fn run(registry: Registry, access: &Access, options: &Options) -> Result<ExitCode> {
     start_logging(options);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = async move {
@@ -53,19 +46,11 @@ pub async fn run(registry: Registry, options: &Options) -> Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    let config = kubernetes(options).await.context("cannot find a cluster; pass --kubeconfig or set KUBECONFIG")?;
+    let config = access.config().await?;
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; pass another --listen", options.listen))?;
-    Ok(fairlead_runtime::run(registry, config, listener, stop).await?)
-}
-
-async fn kubernetes(options: &Options) -> Result<Config> {
-    let choice = KubeConfigOptions { context: options.context.clone(), ..KubeConfigOptions::default() };
-    Ok(match (&options.kubeconfig, &options.context) {
-        (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &choice).await?,
-        (None, Some(_)) => Config::from_kubeconfig(&choice).await?,
-        (None, None) => Config::infer().await?,
-    })
+    fairlead_runtime::run(registry, config, listener, stop).await?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn start_logging(options: &Options) {

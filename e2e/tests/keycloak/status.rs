@@ -1,0 +1,84 @@
+//! `fairlead status` and `fairlead reconcile`.
+
+use super::{Sso, flows, kinds};
+use crate::support::*;
+
+#[test]
+fn status_puts_the_root_cause_first_and_says_what_waits_for_it() {
+    let sso = Sso::new();
+    sso.client("fine", json!({}));
+    sso.expect(
+        &sso.apply(&Handle::new("KeycloakRealm", &sso.ns, "lost"), json!({"connectionRef": {"name": "gone"}})),
+        "WaitingForReference",
+        &[],
+    );
+    sso.expect(&sso.apply_client("behind", json!({"realmRef": {"name": "lost"}})), "WaitingForReference", &[]);
+    sso.expect(&sso.apply_client("account", json!({})), "Conflict", &[]);
+
+    let shown = sso.fairlead("status", "").ends(0, &[]).out.replace(&format!("{}/", sso.ns), "");
+    let (causes, tree) = shown.split_at(shown.find("\n\nKeycloakConnection default").unwrap());
+    assert!(
+        causes.starts_with("KeycloakConnection gone: Missing, and holds up 2 other resources")
+            && causes.contains("spec.adopt"),
+        "{shown}"
+    );
+    let expected = "KeycloakConnection default  Synced
+└─ KeycloakRealm corp  Synced
+   ├─ KeycloakClient account  Conflict
+   └─ KeycloakClient fine  Synced
+KeycloakConnection gone  Missing
+└─ KeycloakRealm lost  WaitingForReference (waits for KeycloakConnection gone)
+   └─ KeycloakClient behind  WaitingForReference (waits for KeycloakConnection gone)
+
+3 of 6 resources Ready.";
+    assert_eq!(tree.trim(), expected);
+
+    let json = sso.fairlead("status -A -o json", "").json();
+    assert_eq!([&json["causes"][0]["name"], &json["causes"][0]["holdsUp"]], [&json!("gone"), &json!(2)]);
+    assert_eq!(json["resources"][1]["children"][0]["children"][0]["waitsFor"], "KeycloakConnection//gone");
+}
+
+#[test]
+fn orphans_of_every_kind_are_listed_and_what_has_a_resource_is_not() {
+    let sso = Sso::without_realm();
+    sso.ready(&sso.apply_realm(json!({"organizationsEnabled": true})));
+    let things = [
+        ("Client", json!({})),
+        ("ClientScope", json!({})),
+        ("Role", json!({})),
+        ("Group", json!({})),
+        ("User", json!({})),
+        ("Organization", json!({"domains": [{"name": "example.com"}]})),
+        ("IdentityProvider", kinds::oidc()),
+        ("AuthenticationFlow", json!({"authenticationExecutions": flows::password_only()})),
+        ("Component", kinds::ldap()),
+    ];
+    let retained = json!({"deletionPolicy": "Retain"});
+    let resources = things.map(|(kind, spec)| sso.provide(kind, "left", merged(&spec, &retained)));
+    sso.client("kept", json!({}));
+    for resource in &resources {
+        sso.remove(resource);
+    }
+    // Other tests make and delete realms meanwhile.
+    let orphans = sso.fairlead("status --orphans -o json", "").ends(0, &[]).json()["orphans"].take();
+    let mut expected = resources.map(|it| format!("{}/{}/left", it.kind, sso.ns));
+    expected.sort();
+    assert_eq!(super::snapshot::each(&orphans, "owner"), json!(expected));
+}
+
+#[test]
+fn reconcile_looks_now_and_ends_with_the_result() {
+    let sso = Sso::new();
+    sso.client("shop", json!({"name": "Shop"}));
+    sso.tamper("shop", json!({"name": "Tampered"}));
+    sso.fairlead("reconcile keycloakclient/shop", "").ends(0, &["Synced"]);
+    assert_eq!(sso.stored("shop")["name"], "Shop");
+    sso.fairlead("reconcile KeycloakConnection default", "").ends(0, &["The endpoint answers"]);
+
+    sso.apply_client("account", json!({}));
+    sso.fairlead("reconcile keycloakclients/account", "").ends(1, &["Conflict", "spec.adopt"]);
+    sso.fairlead("reconcile keycloakclient/nothing", "").ends(1, &["does not exist"]);
+    sso.fairlead("reconcile keycloakclint/shop", "").ends(1, &["Did you mean KeycloakClient?"]);
+    sso.kill();
+    sso.fairlead("reconcile keycloakclient/shop --timeout 1s", "").ends(1, &["Check that it is running"]);
+}

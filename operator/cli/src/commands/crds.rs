@@ -1,0 +1,32 @@
+//! `fairlead crds`
+
+use std::{fs, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use fairlead_core::pass::Registry;
+
+use crate::{schema, terminal};
+
+#[derive(Args)]
+pub struct Options {
+    /// Print nothing, and write JSON Schemas for editors into this folder
+    #[arg(long, value_name = "FOLDER")]
+    schemas: Option<PathBuf>,
+}
+
+pub fn run(registry: &Registry, options: &Options) -> Result<ExitCode> {
+    let definitions = registry.definitions();
+    if let Some(folder) = &options.schemas {
+        for (name, schema) in schema::for_editors(&definitions) {
+            let written =
+                fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(name), format!("{schema:#}\n")));
+            written.with_context(|| format!("cannot write into {}", folder.display()))?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    for definition in definitions {
+        terminal::print(&format!("---\n{}", serde_saphyr::to_string(&definition)?))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,18 @@
+//! One module for each command.
+
+pub mod crds;
+pub mod import;
+pub mod plan;
+pub mod reconcile;
+pub mod run;
+pub mod status;
+pub mod validate;
+
+use clap::ValueEnum;
+
+/// How a command prints its result.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}

@@ -1,0 +1,59 @@
+//! `fairlead status`
+
+mod orphans;
+mod tree;
+
+use std::{collections::BTreeSet, process::ExitCode};
+
+use anyhow::Result;
+use clap::Args;
+use fairlead_core::pass::Registry;
+
+use self::tree::Forest;
+use super::Format;
+use crate::{
+    access::{self, Access, Trusted},
+    terminal,
+};
+
+#[derive(Args)]
+pub struct Options {
+    /// Show all namespaces
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Also ask the providers for things that this cluster marked, and whose resource is gone
+    #[arg(long)]
+    orphans: bool,
+    #[command(flatten)]
+    trusted: Trusted,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Result<ExitCode> {
+    let (cluster, namespace) = access.cluster(registry).await?;
+    let snapshot = access::snapshot(registry, cluster, &BTreeSet::from([namespace.clone()]), false).await?;
+    let scope = (!options.all_namespaces).then_some(namespace.as_str());
+    let forest = Forest::of(registry, &snapshot, scope);
+    let mut search = None;
+    if options.orphans {
+        search = Some(orphans::search(registry, &snapshot, &options.trusted.read(registry, &namespace)?, scope).await);
+    }
+
+    terminal::print(&match options.output {
+        Format::Text => forest.text(scope) + &search.as_ref().map(orphans::Search::text).unwrap_or_default(),
+        Format::Json => {
+            let mut all = forest.json();
+            if let Some(search) = &search {
+                all["orphans"] = serde_json::json!(search.found);
+            }
+            format!("{all:#}\n")
+        }
+    })?;
+    let failures = search.map(|search| search.failures).unwrap_or_default();
+    for failure in &failures {
+        terminal::complain(&format!("{failure:#}"));
+    }
+    Ok(u8::from(!failures.is_empty()).into())
+}

@@ -1,0 +1,59 @@
+//! What a pass would do, found out without a write.
+
+use crate::{Error, Key, Notice, Offers, Place, Strings, Summary};
+
+/// Stands for a value that exists only once a step has been taken.
+pub const UNKNOWN: &str = "(known after apply)";
+
+/// What is known of a thing before it exists, so that what depends on it can be previewed too.
+#[derive(Clone, Default)]
+pub struct Forecast {
+    /// Its outputs and details.
+    pub outputs: Strings,
+    /// The places of what comes to exist with it, besides the thing itself.
+    pub brings: Vec<Place>,
+    /// The places of the things that its spec names, each with the field that does.
+    pub needs: Vec<(String, Place)>,
+    /// The objects that its resource owns, besides the generated Secret.
+    pub objects: Vec<Key>,
+}
+
+impl Forecast {
+    /// A thing with these outputs, and nothing else to it.
+    pub fn of(offers: Offers) -> Self {
+        let output = |(name, value): (&str, Option<String>)| (name.into(), value.unwrap_or_else(|| UNKNOWN.into()));
+        Self { outputs: offers.into_iter().map(output).collect(), ..Self::default() }
+    }
+}
+
+/// How far a preview goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Up to the first call. The thing is taken to be new.
+    Check,
+    /// Up to the first write.
+    Plan,
+}
+
+/// What a pass over one resource would do.
+#[derive(Clone, Default)]
+pub struct Preview {
+    /// Where the thing is or will be, if the pass gets that far.
+    pub place: Option<Place>,
+    /// Whether that place is the thing's own, and not only its parent's.
+    pub is_named: bool,
+    /// Whether the thing has yet to be made.
+    pub is_new: bool,
+    /// The writes to the provider.
+    pub steps: Vec<Summary>,
+    /// The writes to the objects that the resource owns.
+    pub objects: Vec<Summary>,
+    /// For a deletion: why the thing stays.
+    pub fate: Option<Notice>,
+    /// What keeps the resource from being Ready, or from going, even after those writes.
+    pub hindrance: Option<Error>,
+    /// What other resources can count on.
+    pub forecast: Forecast,
+    /// Whether the outcome depends on which passes came before, as under a quota.
+    pub goes_singly: bool,
+}

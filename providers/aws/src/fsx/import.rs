@@ -1,0 +1,184 @@
+//! From all that FSx has in a region to the resources that declare it, and to the marks on it.
+
+use std::collections::BTreeMap;
+
+use fairlead_core::{
+    Api, Mark, Result, Strings,
+    import::{Import, Imported, Mould, names},
+    typed,
+};
+use serde_json::{Value, json};
+
+use super::{
+    calls::{self, Collection},
+    engine::{Entity, Phase},
+    fields::{self, Fields},
+    kinds::{Association, Backup, FileSystem, Svm, Volume},
+};
+use crate::{api::Aws, tags};
+
+/// Fields of descriptions that AWS draws, derives or reports, as opposed to settings.
+const REPORTED: &str = "administrativeActions creationTime dnsName endpointIpAddress endpoints failureDetails fileSystemId \
+    flexCacheEndpointType lifecycle lifecycleTransitionReason maintenanceOperationsInProgress mountName \
+    networkInterfaceIds ownerId parentVolumeId preferredFileServerIp remoteAdministrationEndpoint resourceARN \
+    rootVolumeId storageVirtualMachineId storageVirtualMachineRoot subtype uuid volumePath vpcId";
+
+/// Imports all storage behind an AWSConnection. Its resources name `connection`, if that is not the default one.
+pub async fn import(api: &Api, connection: Option<&str>) -> Result<Import> {
+    let api: &Aws = typed(api)?;
+    let mut importer = Importer { connection, names: BTreeMap::new(), import: Import::default() };
+    let (roots, volumes): (Vec<Thing>, _) = list(api, Collection::Volumes).await?.into_iter().partition(Thing::is_root);
+    let mut file_systems = list(api, Collection::FileSystems).await?;
+    for Thing { description, .. } in &mut file_systems {
+        let id = description["openZFSConfiguration"]["rootVolumeId"].clone();
+        if let Some(root) = roots.iter().find(|root| root.description["volumeId"] == id) {
+            let settings = root.description["openZFSConfiguration"].clone();
+            *fields::slot(description, "openZFSConfiguration.rootVolumeConfiguration") = settings;
+        }
+    }
+    importer.add::<FileSystem>(file_systems, &[]);
+    importer.add::<Svm>(list(api, Collection::Svms).await?, &[("fileSystemRef", "fileSystemId")]);
+    let parents = [
+        ("storageVirtualMachineRef", "ontapConfiguration.storageVirtualMachineId"),
+        ("parentVolumeRef", "openZFSConfiguration.parentVolumeId"),
+        ("fileSystemRef", "fileSystemId"),
+    ];
+    importer.add::<Volume>(volumes, &parents);
+    importer.add::<Association>(list(api, Collection::Associations).await?, &[("fileSystemRef", "fileSystemId")]);
+    let mut backups = list(api, Collection::Backups).await?;
+    for Thing { description, .. } in &mut backups {
+        // All else in it describes its source as that once was.
+        *description = json!({"backupId": description["backupId"], "lifecycle": description["lifecycle"]});
+    }
+    importer.add::<Backup>(backups, &[]);
+    if !importer.import.resources.is_empty() {
+        let sentence = "AWS does not show security groups or passwords, which stay as they are. Automatic backups, \
+                        snapshots and the root volumes of storage virtual machines have no resources.";
+        importer.import.omit("all storage", sentence);
+    }
+    Ok(importer.import)
+}
+
+/// Every thing that carries a mark.
+pub async fn marked(api: &Aws) -> Result<Vec<(String, Mark)>> {
+    let kinds = [about::<FileSystem>(), about::<Svm>(), about::<Volume>(), about::<Association>(), about::<Backup>()];
+    let mut found = Vec::new();
+    for (collection, noun) in kinds {
+        for thing in list(api, collection).await? {
+            found.extend(tags::read_mark(&thing.tags).map(|mark| (format!("{noun} {}", thing.id), mark)));
+        }
+    }
+    Ok(found)
+}
+
+const fn about<E: Entity>() -> (Collection, &'static str) {
+    (E::TABLE.collection, E::INFO.noun)
+}
+
+struct Thing {
+    id: String,
+    description: Value,
+    tags: Strings,
+}
+
+impl Thing {
+    /// Whether it is the volume that comes with an OpenZFS file system or a storage virtual machine.
+    fn is_root(&self) -> bool {
+        let zfs = &self.description["openZFSConfiguration"];
+        zfs.is_object() && zfs["parentVolumeId"].is_null()
+            || self.description["ontapConfiguration"]["storageVirtualMachineRoot"] == true
+    }
+
+    /// What people call it, if anything.
+    fn title(&self) -> Option<&str> {
+        self.tags.get("Name").map(String::as_str).or(self.description["name"].as_str())
+    }
+}
+
+async fn list(api: &Aws, collection: Collection) -> Result<Vec<Thing>> {
+    let mut things = Vec::new();
+    for (id, description) in &api.shared.inventory.listing(api, collection).await?.things {
+        let tags = calls::tags_of(api, collection, description).await?;
+        things.push(Thing { id: id.clone(), description: description.clone(), tags });
+    }
+    Ok(things)
+}
+
+struct Importer<'a> {
+    connection: Option<&'a str>,
+    /// The name of each thing's resource, by its id.
+    names: BTreeMap<String, String>,
+    import: Import,
+}
+
+impl Importer<'_> {
+    /// Adds a resource for each thing. It gets the first of the references in `parents` whose id has a resource.
+    fn add<E: Entity>(&mut self, mut things: Vec<Thing>, parents: &[(&str, &str)]) {
+        let what = |thing: &Thing| format!("{} {}", E::INFO.noun, thing.id);
+        for thing in things.extract_if(.., |it| {
+            matches!(Phase::of(fields::text(&it.description, "lifecycle")), Phase::Failed | Phase::Deleting)
+        }) {
+            self.import.omit(&what(&thing), format!("It is {}.", fields::text(&thing.description, "lifecycle")));
+        }
+        let mut counts: BTreeMap<Option<&str>, usize> = BTreeMap::new();
+        for thing in &things {
+            *counts.entry(thing.title()).or_default() += 1;
+        }
+        let title = |it: &Thing| it.title().filter(|title| counts[&Some(*title)] == 1).unwrap_or(&it.id).to_owned();
+        let by_title = names(things.iter().map(title));
+        self.names.extend(things.iter().map(|thing| (thing.id.clone(), by_title[&title(thing)].clone())));
+
+        let mould = Mould::of::<E::Spec>();
+        for thing in &things {
+            let mut spec = self.cast::<E>(thing, &mould, &what(thing));
+            let mut known = parents.iter().filter_map(|(field, id)| {
+                Some((*field, self.names.get(fields::text(&thing.description, id))?.as_str()))
+            });
+            match known.next().or(self.connection.filter(|_| parents.is_empty()).map(|name| ("connectionRef", name))) {
+                Some((field, name)) => spec[field] = json!({"name": name}),
+                None if parents.is_empty() => {}
+                None => {
+                    self.import.omit(&what(thing), "What it lies in is not imported.");
+                    continue;
+                }
+            }
+            self.import.resources.push(Imported::new(E::INFO.object_type, &self.names[&thing.id], what(thing), spec));
+        }
+    }
+
+    fn cast<E: Entity>(&mut self, thing: &Thing, mould: &Mould, what: &str) -> Value {
+        let mut view = thing.description.clone();
+        fields::take(&mut view, "tags");
+        E::reshape(&mut view);
+        let (spec, rest) = mould.cast(view.clone());
+        let reported: Vec<&str> = REPORTED.split(' ').collect();
+        let is_lost = |(path, value): &&(String, Value)| {
+            !fields::is_under(path, &reported) && !fields::canonical(path, value).is_null()
+        };
+        let lost: Vec<&str> = rest.iter().filter(is_lost).map(|(path, _)| path.as_str()).collect();
+        if !lost.is_empty() {
+            self.import.omit(what, format!("The spec has no field for {}.", lost.join(", ")));
+        }
+
+        let mut declared: Fields = fields::flatten(&spec);
+        E::drop_echoes(&mut declared);
+        let defaults = E::defaults(&view, &declared);
+        let is_implied =
+            |path: &String, value: &Value| fields::same(path, defaults.get(path).unwrap_or(&Value::Null), value);
+        // A block that AWS takes only whole keeps the fields that it cannot be without.
+        let stated: Vec<String> =
+            declared.iter().filter(|(path, value)| !is_implied(path, value)).map(|it| it.0.clone()).collect();
+        declared.retain(|path, value| {
+            *value != -1 && stated.iter().any(|it| it == path || super::engine::go_together(it, path))
+        });
+
+        let mut spec = fields::nest(declared);
+        let tags = thing.tags.iter().filter(|(key, _)| !key.starts_with("aws:") && !key.starts_with(Mark::PREFIX));
+        let tags: Strings = tags.map(|(key, value)| (key.clone(), value.clone())).collect();
+        if !tags.is_empty() {
+            spec["tags"] = json!(tags);
+        }
+        spec["adopt"] = true.into();
+        spec
+    }
+}

@@ -1,0 +1,105 @@
+//! Authentication flows. An export lists sub-flows and settings apart, and a spec nests them.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{
+    Importer, built_in,
+    casting::{Piece, Source, is_secret},
+    entries, is_on,
+};
+use crate::{
+    engine::{
+        MASK,
+        fields::{list, text},
+    },
+    kinds::Flow,
+};
+
+const STEPS: &str = "authenticationExecutions";
+
+impl<'a> Importer<'a> {
+    pub(super) fn add_flows(&mut self) {
+        let flows = list(&self.export["authenticationFlows"]).iter().filter(|flow| is_on(&flow["topLevel"]));
+        let mut sources = Source::all::<Flow>(flows);
+        sources.retain(|source| !is_on(&source.representation["builtIn"]) || self.can_set(source));
+        self.add::<Flow>(sources, |importer, piece, source| {
+            piece.take("topLevel");
+            piece.take("builtIn");
+            let steps = importer.steps(piece, source.representation, &mut BTreeSet::new());
+            piece.set(STEPS, steps);
+        });
+    }
+
+    /// Keycloak's own flows differ from version to version, and their steps can be set, but not added or removed.
+    fn can_set(&mut self, source: &Source<'a>) -> bool {
+        let shape = json!({STEPS: self.outline(source.representation, &mut BTreeSet::new())});
+        let (facts, usual) = self.compare(&format!("steps of {}", source.name), &shape);
+        if facts != usual {
+            let sentence =
+                "It is built in, with other steps than today's Keycloak has, and stays as the server has it.";
+            self.import.omit(&format!("flow {:?}", source.name), sentence);
+        }
+        facts == usual
+    }
+
+    fn outline(&self, flow: &'a Value, seen: &mut BTreeSet<&'a str>) -> String {
+        let step = |step: &'a Value| match self.sub_flow(step, seen) {
+            Some(below) => format!("{}({})", below["alias"], self.outline(below, seen)),
+            None => step["authenticator"].to_string(),
+        };
+        built_in::fingerprint("", &in_order(flow).into_iter().map(step).collect::<String>().into(), "")
+    }
+
+    /// The sub-flow that a step stands for. Each is given once, so that a file with a cycle comes to an end.
+    fn sub_flow(&self, step: &'a Value, seen: &mut BTreeSet<&'a str>) -> Option<&'a Value> {
+        const DEEPEST: usize = 200;
+        let alias = step["flowAlias"].as_str().filter(|alias| seen.len() < DEEPEST && seen.insert(alias))?;
+        list(&self.export["authenticationFlows"]).iter().find(|flow| flow["alias"] == alias)
+    }
+
+    fn steps(&self, piece: &mut Piece, flow: &'a Value, seen: &mut BTreeSet<&'a str>) -> Value {
+        let mut steps = Vec::new();
+        for step in in_order(flow) {
+            let mut spec = json!({"requirement": step["requirement"], "authenticator": step["authenticator"]});
+            if let Some(below) = self.sub_flow(step, seen) {
+                (spec["alias"], spec[STEPS]) = (below["alias"].clone(), self.steps(piece, below, seen));
+                if below["providerId"] != "form-flow" {
+                    spec["authenticator"].take();
+                }
+                if !piece.is_built_in && !text(&below["description"]).is_empty() {
+                    piece.omit("The spec has no field for the descriptions of sub-flows.");
+                }
+            }
+            let mut configs = list(&self.export["authenticatorConfig"]).iter();
+            let config = configs.find(|it| it["alias"].is_string() && it["alias"] == step["authenticatorConfig"]);
+            if config.is_some() && !piece.is_built_in && !self.is_live {
+                piece.omit("The spec has no field for the aliases of its steps' settings, so those are drawn anew.");
+            }
+            for (key, value) in config.into_iter().flat_map(|it| entries(&it["config"])).filter(|it| it.1 != "") {
+                if !is_secret(key, value) {
+                    spec["config"][key] = value.clone();
+                } else if *value == MASK {
+                    // Without the setting, applying the flow would remove it.
+                    let (name, entry) =
+                        (piece.resource.secret_name(), key.replace(|it: char| !it.is_ascii_alphanumeric(), "-"));
+                    piece.omit(format!(
+                        "The setting {key} is masked. The flow waits for it in the Secret {name}, under {entry}."
+                    ));
+                    spec["configRefs"][key] = json!({"name": name, "key": entry});
+                } else {
+                    spec["configRefs"][key] = piece.resource.refer(key, text(value));
+                }
+            }
+            steps.push(spec);
+        }
+        steps.into()
+    }
+}
+
+fn in_order(flow: &Value) -> Vec<&Value> {
+    let mut steps: Vec<&Value> = list(&flow[STEPS]).iter().collect();
+    steps.sort_by_key(|step| step["priority"].as_i64());
+    steps
+}

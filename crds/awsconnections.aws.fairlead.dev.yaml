@@ -83,7 +83,9 @@ spec:
                         description: Labels that must all be there, with these values.
                         maxProperties: 1000
                         type: object
+                        x-kubernetes-map-type: atomic
                     type: object
+                    x-kubernetes-map-type: atomic
                   namespaces:
                     description: Namespaces by name.
                     items:
@@ -94,6 +96,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               assumeRole:
                 description: A role to assume with those credentials.
                 properties:
@@ -180,6 +183,7 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+                x-kubernetes-map-type: atomic
               region:
                 description: >-
                   The region, such as eu-west-1. What has been created stays tied to its region
@@ -282,7 +286,9 @@ spec:
                           description: Labels that must all be there, with these values.
                           maxProperties: 1000
                           type: object
+                          x-kubernetes-map-type: atomic
                       type: object
+                      x-kubernetes-map-type: atomic
                     namespaces:
                       description: Namespaces by name.
                       items:
@@ -321,6 +327,7 @@ spec:
                       maxItems: 1000
                       type: array
                   type: object
+                  x-kubernetes-map-type: atomic
                 maxItems: 1000
                 type: array
             required:

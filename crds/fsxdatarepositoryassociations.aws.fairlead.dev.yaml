@@ -103,12 +103,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -147,7 +149,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               s3:
                 description: Which changes are passed on.
                 properties:
@@ -182,12 +186,14 @@ spec:
                     - events
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               tags:
                 additionalProperties:
                   type: string
                 description: Tags. Those that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
             required:
             - fileSystemRef
             - fileSystemPath

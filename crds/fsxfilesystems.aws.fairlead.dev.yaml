@@ -246,6 +246,7 @@ spec:
                         minLength: 1
                         type: string
                     type: object
+                    x-kubernetes-map-type: atomic
                   throughputCapacity:
                     description: "For Intelligent-Tiering: MB/s."
                     maximum: 2147483647
@@ -259,6 +260,7 @@ spec:
                     - message: must be d:HH:MM, where Monday is 1 and Sunday is 7
                       rule: self.matches('^[1-7]:([01][0-9]|2[0-3]):[0-5][0-9]$')
                 type: object
+                x-kubernetes-map-type: atomic
               mode:
                 description: "What the operator may do. The default is Manage. Manage: Keep the thing equal to the spec. Observe: Read the thing and publish the plan, changing nothing. Paused: Make no calls at all."
                 enum:
@@ -370,6 +372,7 @@ spec:
                     - message: must be d:HH:MM, where Monday is 1 and Sunday is 7
                       rule: self.matches('^[1-7]:([01][0-9]|2[0-3]):[0-5][0-9]$')
                 type: object
+                x-kubernetes-map-type: atomic
               openZFSConfiguration:
                 description: The settings for OPENZFS.
                 properties:
@@ -519,6 +522,7 @@ spec:
                         maxItems: 1000
                         type: array
                     type: object
+                    x-kubernetes-map-type: atomic
                   routeTableIds:
                     description: "For Multi-AZ: all the route tables that lead to the file system."
                     items:
@@ -541,6 +545,7 @@ spec:
                     - message: must be d:HH:MM, where Monday is 1 and Sunday is 7
                       rule: self.matches('^[1-7]:([01][0-9]|2[0-3]):[0-5][0-9]$')
                 type: object
+                x-kubernetes-map-type: atomic
               output:
                 description: The Secret that the outputs are written to.
                 properties:
@@ -550,12 +555,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -594,7 +601,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               securityGroupIds:
                 description: The security groups. A tenant's default is those of its grant. Fixed.
                 items:
@@ -638,6 +647,7 @@ spec:
                 description: Tags. Those that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               volumeClaim:
                 description: >-
                   Gives a PersistentVolumeClaim that is bound to the file system. ONTAP has them
@@ -669,6 +679,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               windowsConfiguration:
                 description: The settings for WINDOWS.
                 properties:
@@ -825,6 +836,7 @@ spec:
                     - message: must be d:HH:MM, where Monday is 1 and Sunday is 7
                       rule: self.matches('^[1-7]:([01][0-9]|2[0-3]):[0-5][0-9]$')
                 type: object
+                x-kubernetes-map-type: atomic
             required:
             - fileSystemType
             type: object

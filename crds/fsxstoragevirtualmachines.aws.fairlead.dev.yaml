@@ -156,12 +156,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -200,7 +202,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               rootVolumeSecurityStyle:
                 description: UNIX, NTFS or MIXED. The default is UNIX. Fixed.
                 maxLength: 64
@@ -234,6 +238,7 @@ spec:
                 description: Tags. Those that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
             required:
             - fileSystemRef
             type: object

@@ -141,6 +141,7 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               openZFSConfiguration:
                 description: The settings for OpenZFS.
                 properties:
@@ -230,6 +231,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               output:
                 description: The Secret that the outputs are written to.
                 properties:
@@ -239,12 +241,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -283,7 +287,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               parentVolumeRef:
                 description: "For OpenZFS: the FSXVolume that this one is in. Fixed."
                 properties:
@@ -315,6 +321,7 @@ spec:
                 description: Tags. Those that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               volumeClaim:
                 description: Gives a PersistentVolumeClaim that is bound to the volume.
                 properties:
@@ -344,6 +351,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               volumeId:
                 description: >-
                   Names an existing volume, to adopt or observe. With this, nothing is ever

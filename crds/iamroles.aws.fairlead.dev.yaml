@@ -72,6 +72,7 @@ spec:
                 description: All inline policies by name, each in YAML or as JSON text.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               managedPolicyArns:
                 description: All managed policies that are attached.
                 items:
@@ -102,12 +103,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -146,7 +149,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               roleName:
                 description: The role's name. The default is the resource's. Fixed once the role exists.
                 pattern: ^[\w+=,.@-]{1,64}$
@@ -183,6 +188,7 @@ spec:
                 description: Tags. Those that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
             type: object
           status:
             default:

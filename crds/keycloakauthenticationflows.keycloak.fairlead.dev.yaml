@@ -126,6 +126,7 @@ spec:
                                                                 items:
                                                                   maxProperties: 0
                                                                   type: object
+                                                                  x-kubernetes-map-type: atomic
                                                                 maxItems: 50
                                                                 type: array
                                                               authenticator:
@@ -143,6 +144,7 @@ spec:
                                                                 description: The step's settings.
                                                                 maxProperties: 1000
                                                                 type: object
+                                                                x-kubernetes-map-type: atomic
                                                               configRefs:
                                                                 additionalProperties:
                                                                   description: One key of a Secret in the resource's own namespace.
@@ -164,6 +166,7 @@ spec:
                                                                 description: Further settings, each from a Secret.
                                                                 maxProperties: 1000
                                                                 type: object
+                                                                x-kubernetes-map-type: atomic
                                                               requirement:
                                                                 description: Whether the step must succeed.
                                                                 enum:
@@ -192,6 +195,7 @@ spec:
                                                           description: The step's settings.
                                                           maxProperties: 1000
                                                           type: object
+                                                          x-kubernetes-map-type: atomic
                                                         configRefs:
                                                           additionalProperties:
                                                             description: One key of a Secret in the resource's own namespace.
@@ -213,6 +217,7 @@ spec:
                                                           description: Further settings, each from a Secret.
                                                           maxProperties: 1000
                                                           type: object
+                                                          x-kubernetes-map-type: atomic
                                                         requirement:
                                                           description: Whether the step must succeed.
                                                           enum:
@@ -241,6 +246,7 @@ spec:
                                                     description: The step's settings.
                                                     maxProperties: 1000
                                                     type: object
+                                                    x-kubernetes-map-type: atomic
                                                   configRefs:
                                                     additionalProperties:
                                                       description: One key of a Secret in the resource's own namespace.
@@ -262,6 +268,7 @@ spec:
                                                     description: Further settings, each from a Secret.
                                                     maxProperties: 1000
                                                     type: object
+                                                    x-kubernetes-map-type: atomic
                                                   requirement:
                                                     description: Whether the step must succeed.
                                                     enum:
@@ -290,6 +297,7 @@ spec:
                                               description: The step's settings.
                                               maxProperties: 1000
                                               type: object
+                                              x-kubernetes-map-type: atomic
                                             configRefs:
                                               additionalProperties:
                                                 description: One key of a Secret in the resource's own namespace.
@@ -311,6 +319,7 @@ spec:
                                               description: Further settings, each from a Secret.
                                               maxProperties: 1000
                                               type: object
+                                              x-kubernetes-map-type: atomic
                                             requirement:
                                               description: Whether the step must succeed.
                                               enum:
@@ -339,6 +348,7 @@ spec:
                                         description: The step's settings.
                                         maxProperties: 1000
                                         type: object
+                                        x-kubernetes-map-type: atomic
                                       configRefs:
                                         additionalProperties:
                                           description: One key of a Secret in the resource's own namespace.
@@ -360,6 +370,7 @@ spec:
                                         description: Further settings, each from a Secret.
                                         maxProperties: 1000
                                         type: object
+                                        x-kubernetes-map-type: atomic
                                       requirement:
                                         description: Whether the step must succeed.
                                         enum:
@@ -388,6 +399,7 @@ spec:
                                   description: The step's settings.
                                   maxProperties: 1000
                                   type: object
+                                  x-kubernetes-map-type: atomic
                                 configRefs:
                                   additionalProperties:
                                     description: One key of a Secret in the resource's own namespace.
@@ -409,6 +421,7 @@ spec:
                                   description: Further settings, each from a Secret.
                                   maxProperties: 1000
                                   type: object
+                                  x-kubernetes-map-type: atomic
                                 requirement:
                                   description: Whether the step must succeed.
                                   enum:
@@ -437,6 +450,7 @@ spec:
                             description: The step's settings.
                             maxProperties: 1000
                             type: object
+                            x-kubernetes-map-type: atomic
                           configRefs:
                             additionalProperties:
                               description: One key of a Secret in the resource's own namespace.
@@ -458,6 +472,7 @@ spec:
                             description: Further settings, each from a Secret.
                             maxProperties: 1000
                             type: object
+                            x-kubernetes-map-type: atomic
                           requirement:
                             description: Whether the step must succeed.
                             enum:
@@ -486,6 +501,7 @@ spec:
                       description: The step's settings.
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     configRefs:
                       additionalProperties:
                         description: One key of a Secret in the resource's own namespace.
@@ -507,6 +523,7 @@ spec:
                       description: Further settings, each from a Secret.
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     requirement:
                       description: Whether the step must succeed.
                       enum:
@@ -546,12 +563,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -590,7 +609,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               providerId:
                 description: >-
                   basic-flow for people, or client-flow for clients. The default is basic-flow.

@@ -62,6 +62,7 @@ spec:
                   are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               authenticationFlowBindingOverrides:
                 description: Flows to use in place of the realm's.
                 properties:
@@ -76,6 +77,7 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               authorizationSettings:
                 description: >-
                   Turns on authorization services, with all their settings. Removing this deletes
@@ -114,6 +116,7 @@ spec:
                           description: Further settings, as in Keycloak's export.
                           maxProperties: 1000
                           type: object
+                          x-kubernetes-map-type: atomic
                         decisionStrategy:
                           description: How its own policies are combined. The default is UNANIMOUS.
                           enum:
@@ -178,6 +181,7 @@ spec:
                               description: Client roles by name, under their client's id.
                               maxProperties: 1000
                               type: object
+                              x-kubernetes-map-type: atomic
                             realm:
                               description: Realm roles, by name.
                               items:
@@ -188,6 +192,7 @@ spec:
                               maxItems: 1000
                               type: array
                           type: object
+                          x-kubernetes-map-type: atomic
                         scopes:
                           description: "For scope permissions: the scopes that they are about."
                           items:
@@ -238,6 +243,7 @@ spec:
                           description: Further settings, as in Keycloak's export.
                           maxProperties: 1000
                           type: object
+                          x-kubernetes-map-type: atomic
                         decisionStrategy:
                           description: How its own policies are combined. The default is UNANIMOUS.
                           enum:
@@ -302,6 +308,7 @@ spec:
                               description: Client roles by name, under their client's id.
                               maxProperties: 1000
                               type: object
+                              x-kubernetes-map-type: atomic
                             realm:
                               description: Realm roles, by name.
                               items:
@@ -312,6 +319,7 @@ spec:
                               maxItems: 1000
                               type: array
                           type: object
+                          x-kubernetes-map-type: atomic
                         scopes:
                           description: "For scope permissions: the scopes that they are about."
                           items:
@@ -363,6 +371,7 @@ spec:
                           description: Attributes.
                           maxProperties: 1000
                           type: object
+                          x-kubernetes-map-type: atomic
                         displayName:
                           description: The name that people see.
                           maxLength: 255
@@ -428,6 +437,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               baseUrl:
                 description: Where Keycloak links to the application.
                 maxLength: 255
@@ -527,12 +537,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -571,7 +583,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               protocol:
                 description: The protocol. The default is openid-connect. Fixed once the client exists.
                 enum:
@@ -590,6 +604,7 @@ spec:
                       description: "All its settings, such as `claim.name` and `access.token.claim: \"true\"`."
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: The mapper's name, unique within the client.
                       maxLength: 255
@@ -696,7 +711,9 @@ spec:
                               description: Labels that must all be there, with these values.
                               maxProperties: 1000
                               type: object
+                              x-kubernetes-map-type: atomic
                           type: object
+                          x-kubernetes-map-type: atomic
                         namespaces:
                           description: Namespaces by name.
                           items:
@@ -707,6 +724,7 @@ spec:
                           maxItems: 1000
                           type: array
                       type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: The role's name.
                       maxLength: 255
@@ -741,6 +759,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -751,6 +770,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               secretRef:
                 description: >-
                   The client's secret. Without this one is generated, and follows Keycloak if it
@@ -805,6 +825,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -815,6 +836,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               serviceAccountsEnabled:
                 description: Allow the client credentials grant.
                 type: boolean

@@ -50,6 +50,7 @@ spec:
                   are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -82,12 +83,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -126,7 +129,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               protocol:
                 description: The protocol. The default is openid-connect. Fixed once the scope exists.
                 enum:
@@ -145,6 +150,7 @@ spec:
                       description: "All its settings, such as `claim.name` and `access.token.claim: \"true\"`."
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: The mapper's name, unique within the client.
                       maxLength: 255
@@ -203,6 +209,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -213,6 +220,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
             required:
             - realmRef
             type: object

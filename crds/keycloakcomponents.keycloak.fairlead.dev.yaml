@@ -63,6 +63,7 @@ spec:
                 description: Its settings, each a value or a list. Keys that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -113,6 +114,7 @@ spec:
                       description: Its settings, each a value or a list. Keys that are not declared are left alone.
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: The mapper's name, unique within the component.
                       maxLength: 255
@@ -155,12 +157,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -199,7 +203,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               privateKeyRef:
                 description: "For an imported key: the private key in PEM."
                 properties:

@@ -78,7 +78,9 @@ spec:
                         description: Labels that must all be there, with these values.
                         maxProperties: 1000
                         type: object
+                        x-kubernetes-map-type: atomic
                     type: object
+                    x-kubernetes-map-type: atomic
                   namespaces:
                     description: Namespaces by name.
                     items:
@@ -89,6 +91,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               auth:
                 description: How the operator logs in.
                 properties:
@@ -198,6 +201,7 @@ spec:
                     - clientId
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: set exactly one of clientCredentials, password and serviceAccountToken
                   rule: "[has(self.clientCredentials), has(self.password), has(self.serviceAccountToken)].exists_one(it, it)"
@@ -264,6 +268,7 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+                x-kubernetes-map-type: atomic
               sweepInterval:
                 description: The same for what listings omit, such as roles and mappings. The default is 10m.
                 maxLength: 24

@@ -51,6 +51,7 @@ spec:
                 description: Attributes. Keys that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -77,12 +78,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -121,7 +124,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               path:
                 description: >-
                   The group's path, such as /staff/sales. The default is the resource's name.
@@ -160,6 +165,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -170,6 +176,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
             required:
             - realmRef
             type: object

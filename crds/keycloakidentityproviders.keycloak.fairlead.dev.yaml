@@ -79,6 +79,7 @@ spec:
                   are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -115,6 +116,7 @@ spec:
                       description: All its settings. The default syncMode is INHERIT.
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     identityProviderMapper:
                       description: Its type, such as oidc-user-attribute-idp-mapper.
                       maxLength: 255
@@ -150,12 +152,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -194,7 +198,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               postBrokerLoginFlowAlias:
                 description: A flow after every login through it.
                 maxLength: 240

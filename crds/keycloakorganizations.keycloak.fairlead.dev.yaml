@@ -60,6 +60,7 @@ spec:
                 description: Attributes. Keys that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -134,12 +135,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -178,7 +181,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               realmRef:
                 description: The KeycloakRealm that the organization is in. It needs organizationsEnabled.
                 properties:

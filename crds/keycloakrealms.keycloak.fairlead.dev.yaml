@@ -105,6 +105,7 @@ spec:
                   alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               browserFlow:
                 description: The flow for logins in a browser.
                 maxLength: 240
@@ -142,6 +143,7 @@ spec:
                     maxLength: 255
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               bruteForceProtected:
                 description: Lock users out after failed logins.
                 type: boolean
@@ -259,6 +261,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -269,6 +272,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               defaultSignatureAlgorithm:
                 description: The algorithm that signs tokens.
                 maxLength: 255
@@ -358,9 +362,11 @@ spec:
                     type: string
                   maxProperties: 1000
                   type: object
+                  x-kubernetes-map-type: atomic
                 description: Texts by locale and key. Those that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               loginTheme:
                 description: The theme of the login pages.
                 maxLength: 255
@@ -474,12 +480,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -518,7 +526,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               passwordPolicy:
                 description: Rules for passwords, such as `length(12) and notUsername`.
                 maxLength: 2550
@@ -575,6 +585,7 @@ spec:
                       description: All its settings.
                       maxProperties: 1000
                       type: object
+                      x-kubernetes-map-type: atomic
                     defaultAction:
                       description: Require it of every new user.
                       type: boolean
@@ -888,7 +899,9 @@ spec:
                           description: Labels that must all be there, with these values.
                           maxProperties: 1000
                           type: object
+                          x-kubernetes-map-type: atomic
                       type: object
+                      x-kubernetes-map-type: atomic
                     namespaces:
                       description: Namespaces by name.
                       items:
@@ -905,6 +918,7 @@ spec:
                       maxItems: 1000
                       type: array
                   type: object
+                  x-kubernetes-map-type: atomic
                 maxItems: 200
                 type: array
               userManagedAccessAllowed:

@@ -51,6 +51,7 @@ spec:
                 description: Attributes. Keys that are not declared are left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               clientId:
                 description: >-
                   The client whose role this is. Without it, this is a realm role. Fixed once the
@@ -73,6 +74,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -83,6 +85,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -132,7 +135,9 @@ spec:
                         description: Labels that must all be there, with these values.
                         maxProperties: 1000
                         type: object
+                        x-kubernetes-map-type: atomic
                     type: object
+                    x-kubernetes-map-type: atomic
                   namespaces:
                     description: Namespaces by name.
                     items:
@@ -143,6 +148,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               mode:
                 description: "What the operator may do. The default is Manage. Manage: Keep the thing equal to the spec. Observe: Read the thing and publish the plan, changing nothing. Paused: Make no calls at all."
                 enum:
@@ -164,12 +170,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -208,7 +216,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               realmRef:
                 description: The KeycloakRealm that the role is in.
                 properties:

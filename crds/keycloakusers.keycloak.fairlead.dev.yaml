@@ -53,6 +53,7 @@ spec:
                   left alone.
                 maxProperties: 1000
                 type: object
+                x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: "What becomes of the thing when this resource is deleted. The default depends on the kind, and is Retain for anything adopted. Delete: Destroy it. Retain: Leave it, with its mark."
                 enum:
@@ -107,12 +108,14 @@ spec:
                     description: Annotations to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels to put on it.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   restart:
                     description: Workloads in this namespace that are rolled when the Secret's data changes.
                     items:
@@ -151,7 +154,9 @@ spec:
                       `$(issuer)`, and `$$(` is a literal `$(`.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                 type: object
+                x-kubernetes-map-type: atomic
               passwordRef:
                 description: >-
                   The user's first password. It is set once, and is the user's to change from
@@ -213,6 +218,7 @@ spec:
                     description: Client roles by name, under their client's id.
                     maxProperties: 1000
                     type: object
+                    x-kubernetes-map-type: atomic
                   realm:
                     description: Realm roles, by name.
                     items:
@@ -223,6 +229,7 @@ spec:
                     maxItems: 1000
                     type: array
                 type: object
+                x-kubernetes-map-type: atomic
               temporaryPassword:
                 description: Have the user choose another password at the first login.
                 type: boolean

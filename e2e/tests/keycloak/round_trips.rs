@@ -119,8 +119,20 @@ fn facts(realm: &Value, with_ids: bool) -> Facts {
     let mut all = Facts::new();
     collect("", realm, &mut all);
     // Each of these means what its absence does.
-    let idle = ["Session", "/scimApiEnabled", ".revoke.offline.tokens", "/saml.allow.ecp.flow", "/realm_client"];
-    all.retain(|path, value| !(path.ends_with("/post.logout.redirect.uris") && value == "+"));
+    let idle = [
+        ("Session", "0"),
+        ("/scimApiEnabled", "false"),
+        ("/realm_client", "false"),
+        ("/authType", "basic"),
+        ("/backchannel.logout.revoke.offline.tokens", "false"),
+        ("/post.logout.redirect.uris", "+"),
+        ("/saml.allow.ecp.flow", "false"),
+        ("/saml.signature.algorithm", "RSA_SHA256"),
+        ("/saml_force_name_id_format", "false"),
+        ("/saml_name_id_format", "username"),
+        ("/saml_signature_canonicalization_method", "http://www.w3.org/2001/10/xml-exc-c14n#"),
+    ];
+    all.retain(|path, value| !idle.iter().any(|(name, usual)| path.contains(name) && value == usual));
     let follows = |path: &String| all.get(&path.replace("/userinfo.", "/id.")) == all.get(path);
     let echoes: Vec<String> =
         all.keys().filter(|it| it.ends_with("/userinfo.token.claim") && follows(it)).cloned().collect();
@@ -130,7 +142,6 @@ fn facts(realm: &Value, with_ids: bool) -> Facts {
             && path.contains("ClientScopes/")
     };
     all.retain(|path, _| !echoes.contains(path) && !is_moot(path));
-    all.retain(|path, value| !(["0", "false"].iter().any(|it| value == it) && idle.iter().any(|it| path.contains(it))));
     all.retain(|path, _| {
         !path.contains("fairlead.dev") && (with_ids || !drawn.split(' ').any(|it| path.ends_with(it)))
     });
@@ -170,7 +181,9 @@ fn is_listed(path: &str, account: &str, realms: [&Facts; 2]) -> bool {
         ["components", _, policy, ..] if policy.ends_with("anonymous") || policy.ends_with("authenticated") => {
             says("registration", policy.trim_end_matches("anonymous").trim_end_matches("authenticated"))
         }
-        ["components", _, key, ..] => of(key, "key was generated"),
+        ["components", _, key, ..] => {
+            of(key, "key was generated") || of(key, "usual mappers") && !realms[0].contains_key(path)
+        }
         ["clientScopes", scope, "protocolMappers", mapper, ..] if of(scope, mapper) => true,
         ["clientScopes", scope, ..] | ["defaultDefaultClientScopes" | "defaultOptionalClientScopes", scope] => {
             says("client scopes", scope)

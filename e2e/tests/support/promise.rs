@@ -69,5 +69,7 @@ fn taken(log: &str) -> BTreeSet<String> {
 }
 
 fn line(resource: &Value, step: &Value) -> String {
-    format!("{} {}: {step}", resource["kind"], resource["name"]).replace(['"', '\\'], "")
+    let line = format!("{} {}: {step}", resource["kind"], resource["name"]).replace(['"', '\\'], "");
+    // A plan cannot know the id of what is yet to be made.
+    regex_lite::Regex::new("parentVolumeId,to:[^}]*").unwrap().replace(&line, "parentVolumeId").into()
 }

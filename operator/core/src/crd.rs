@@ -8,6 +8,8 @@ use crate::{ObjectType, Status};
 /// The limit on every list and map in a spec that states none of its own.
 const MOST_ENTRIES: usize = 1000;
 
+const MAP_TYPE: &str = "x-kubernetes-map-type";
+
 /// The definition of a kind whose spec has the fields of both `Own` and `Shared`.
 pub(crate) fn definition<Own: JsonSchema, Shared: JsonSchema>(
     object_type: ObjectType,
@@ -21,6 +23,8 @@ pub(crate) fn definition<Own: JsonSchema, Shared: JsonSchema>(
     {
         own.extend(shared);
     }
+    // Several parties may each apply some of its fields.
+    spec.as_object_mut().map(|spec| spec.remove(MAP_TYPE));
     let required = if spec.get("required").is_some() { vec!["spec"] } else { Vec::new() };
     let mut status = schema::<Status>(false);
     // Without this, Flux and Helm take a resource that the operator has not seen yet for healthy.
@@ -103,6 +107,10 @@ fn make_structural(node: &mut Map<String, Value>, bounded: bool) {
         node.insert("description".into(), description.join(" ").into());
     }
 
+    // Otherwise a server-side apply that empties such a map turns it into null, and is refused.
+    if bounded && node.get("type").is_some_and(|it| it == "object") && !node.contains_key("required") {
+        node.insert(MAP_TYPE.into(), "atomic".into());
+    }
     // A schema default would make an omitted field look declared.
     for keyword in ["default", "title", "format", "writeOnly"] {
         node.remove(keyword);

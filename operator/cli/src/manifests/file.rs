@@ -108,7 +108,7 @@ impl File {
         let has = |words: &[&str]| words.iter().any(|word| cause.to_lowercase().contains(word));
         if crate::schema::matches(r#"(?m)^[^#"'\n]*\{\{-?\s*[.$/a-z]"#, &self.text) {
             "It is a template, with {{ ... }} in it. Render it first: helm template . | fairlead validate -f -".into()
-        } else if has(&["alias", "nodes", "scalarbytes"]) && has(&["limit", "budget", "exceed", "too "]) {
+        } else if has(&["replayed", "nodes", "scalar_bytes", "scalarbytes", "recorded"]) {
             format!("Its aliases stand for more than {MOST_EXPANDED} values. Write fewer.")
         } else if has(&["recursion", "depth", "nesting"]) {
             format!("It is nested more than {DEEPEST} deep. Flatten it.")

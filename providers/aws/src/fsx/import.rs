@@ -32,7 +32,9 @@ pub async fn import(api: &Api, connection: Option<&str>) -> Result<Import> {
     for Thing { description, .. } in &mut file_systems {
         let id = description["openZFSConfiguration"]["rootVolumeId"].clone();
         if let Some(root) = roots.iter().find(|root| root.description["volumeId"] == id) {
-            let settings = root.description["openZFSConfiguration"].clone();
+            let mut settings = root.description["openZFSConfiguration"].clone();
+            // It is the file system's own capacity.
+            fields::take(&mut settings, "storageCapacityQuotaGiB");
             *fields::slot(description, "openZFSConfiguration.rootVolumeConfiguration") = settings;
         }
     }

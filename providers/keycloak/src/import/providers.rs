@@ -71,6 +71,9 @@ impl Importer<'_> {
             piece.set("providerType", json!((provider_type != implied).then_some(provider_type)));
             config_as_text(&mut piece.resource.spec);
             piece.take("config.lastSync");
+            if provider_id == "ldap" && !importer.is_live {
+                piece.omit("Keycloak adds its usual mappers and settings to a new directory, whether the file has them or not.");
+            }
             if provider_type == KEYS && provider_id.ends_with("generated") {
                 let material = KEY_MATERIAL.map(|name| piece.take(&format!("config.{name}")));
                 if !importer.is_live && material.iter().any(|it| !it.is_null()) {

@@ -177,6 +177,7 @@ read! {
         data_compression_type nfs_exports user_and_group_quotas copy_tags_to_snapshots read_only
     }
     OntapVolumeConfiguration {
+        storage_virtual_machine_root
         storage_virtual_machine_id ontap_volume_type volume_style junction_path security_style size_in_megabytes
         size_in_bytes storage_efficiency_enabled tiering_policy snapshot_policy copy_tags_to_backups
     }

@@ -66,6 +66,11 @@ pub fn oauth2_proxy() -> Result<Command> {
     Ok(Command::new(conda("oauth2-proxy", &["oauth2-proxy"])?.join("bin/oauth2-proxy")))
 }
 
+/// A folder with OpenTofu in `bin`, and its Keycloak provider in `plugins`.
+pub fn opentofu() -> Result<PathBuf> {
+    conda("opentofu", &["opentofu", "terraform-provider-keycloak=5.7.0"])
+}
+
 /// A command that runs moto's server.
 pub fn moto() -> Result<Command> {
     Ok(Command::new(conda("moto-5.1.22", &["moto=5.1.22"])?.join("bin/moto_server")))

@@ -30,7 +30,7 @@ enum Task {
         #[arg(long)]
         built_in: bool,
     },
-    /// Time the creation of clients beside the bare calls, and edits beside trouble
+    /// Time the creation of clients beside the bare calls, the commands, and edits beside trouble
     Bench(bench::Options),
 }
 

@@ -10,8 +10,8 @@ pub struct Stage {
     pub keycloak: Keycloak,
     pub cloud: Cloud,
     _moto: Moto,
-    binary: PathBuf,
-    scratch: Scratch,
+    pub binary: PathBuf,
+    pub scratch: Scratch,
 }
 
 impl Stage {

@@ -1,11 +1,13 @@
 //! `cargo xtask bench`
 
 mod clients;
+mod commands;
 mod edits;
 
 use std::path::Path;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use fairlead_lab::{Handle, Keycloak};
 use serde_json::json;
 
@@ -21,6 +23,16 @@ pub struct Options {
     /// How many measured runs each side gets, after two that warm the servers
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// Run only this part
+    #[arg(long)]
+    only: Option<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Clients,
+    Commands,
+    Edits,
 }
 
 pub fn run(binary: &Path, options: &Options) -> Result<()> {
@@ -28,8 +40,14 @@ pub fn run(binary: &Path, options: &Options) -> Result<()> {
     stage.plane.kube.apply(&Handle::new("Namespace", "", NAMESPACE).manifest(json!({})))?;
     stage.plane.kube.put_secret(NAMESPACE, "keycloak", &[("secret", &stage.keycloak.admin.secret)])?;
     connect(&stage, "default", &stage.keycloak.admin.url)?;
-    clients::run(&stage, options)?;
-    edits::run(&stage)
+    for part in Part::value_variants().iter().filter(|part| options.only.is_none_or(|only| only == **part)) {
+        match part {
+            Part::Clients => clients::run(&stage, options)?,
+            Part::Commands => commands::run(&stage, options)?,
+            Part::Edits => edits::run(&stage)?,
+        }
+    }
+    Ok(())
 }
 
 fn connect(stage: &Stage, name: &str, url: &str) -> Result<Handle> {

@@ -5,7 +5,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::needless_pass_by_value, reason = "tests")]
 
 mod aws;
+mod blueprints;
 mod command_line;
 mod files;
+mod hooks;
 mod keycloak;
 mod support;

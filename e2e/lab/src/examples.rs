@@ -34,8 +34,21 @@ pub fn company(kube: &Kube, directory: &Directory) -> Result<()> {
     apply(kube, "company", |text| text.replace("ldaps://ldap.example.com", &directory.url))
 }
 
+/// Applies `examples/project`, and waits until it is Ready. It needs the quickstart's connection.
+pub fn project(kube: &Kube, cloud: &Cloud) -> Result<()> {
+    cloud.fsx.set_instant(true);
+    let endpoint = format!("  endpointUrl: {}\n  driftInterval: 2s\n  region:", cloud.relay.url);
+    apply(kube, "project/1-platform.yaml", |text| text.replace("  region:", &endpoint))?;
+    apply(kube, "project/2-blueprint.yaml", str::to_owned)?;
+    kube.await_condition(
+        &kube.apply_yaml(&fs::read_to_string(checkout("examples/project/3-vision.yaml"))?)?[0],
+        "Ready",
+    )
+    .map(drop)
+}
+
 /// Applies a file, or those of a folder in order, each as `localise` rewrites it, and waits until all is Ready.
-fn apply(kube: &Kube, example: &str, localise: impl Fn(&str) -> String) -> Result<()> {
+pub fn apply(kube: &Kube, example: &str, localise: impl Fn(&str) -> String) -> Result<()> {
     let path = checkout("examples").join(example);
     let mut files = match fs::read_dir(&path) {
         Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?,

@@ -35,6 +35,7 @@ pub fn everything() -> Result<()> {
     moto()?;
     openldap()?;
     oauth2_proxy()?;
+    python()?;
     keycloak().map(drop)
 }
 
@@ -64,6 +65,11 @@ pub fn openldap() -> Result<Option<PathBuf>> {
 /// A command that runs oauth2-proxy.
 pub fn oauth2_proxy() -> Result<Command> {
     Ok(Command::new(conda("oauth2-proxy", &["oauth2-proxy"])?.join("bin/oauth2-proxy")))
+}
+
+/// The folder with Python and what the examples import, its linters, and PostgreSQL.
+pub fn python() -> Result<PathBuf> {
+    Ok(conda("python-hooks", &["python=3.12", "pydantic=2", "psycopg=3", "postgresql", "ruff", "mypy"])?.join("bin"))
 }
 
 /// A folder with OpenTofu in `bin`, and its Keycloak provider in `plugins`.

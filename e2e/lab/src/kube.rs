@@ -29,8 +29,11 @@ impl Handle {
             _ if kind.starts_with("Keycloak") => "keycloak.fairlead.dev/v1alpha1",
             _ if ["AWS", "FSX", "IAM"].iter().any(|start| kind.starts_with(start)) => "aws.fairlead.dev/v1alpha1",
             "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
-            "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
-            "Deployment" | "StatefulSet" => "apps/v1",
+            "Blueprint" | "HookProvider" => "fairlead.dev/v1alpha1",
+            "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
+            "ControllerRevision" | "Deployment" | "StatefulSet" => "apps/v1",
+            // The kinds that tests define end in the name of their namespace.
+            _ if kind.ends_with(char::is_numeric) => "example.com/v1",
             _ => "v1",
         };
         Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
@@ -57,7 +60,8 @@ impl Handle {
     pub fn path(&self) -> String {
         let root = if self.api_version == "v1" { "api" } else { "apis" };
         let scope = if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", self.namespace) };
-        let path = format!("/{root}/{}{scope}/{}s/{}", self.api_version, self.kind.to_lowercase(), self.name);
+        let plural = format!("{}s", self.kind.to_lowercase()).replace("sss", "sses").replace("xys", "xies");
+        let path = format!("/{root}/{}{scope}/{plural}/{}", self.api_version, self.name);
         path.trim_end_matches('/').into()
     }
 }

@@ -8,6 +8,7 @@ mod aws;
 mod control_plane;
 pub mod examples;
 pub mod generated;
+mod hooks;
 pub mod install;
 mod keycloak;
 mod kube;
@@ -25,6 +26,7 @@ use std::{
 pub use crate::{
     aws::{Cloud, Moto, offline},
     control_plane::ControlPlane,
+    hooks::{Postgres, Script},
     keycloak::{Admin, Keycloak},
     kube::{Handle, Kube},
     login::{Browser, Directory, Page, Proxy},

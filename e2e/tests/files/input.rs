@@ -110,6 +110,8 @@ fn every_command_has_an_example_and_is_completed_by_shells() {
         "import",
         "import keycloak",
         "import fsx",
+        "import metacontroller",
+        "render",
         "status",
         "reconcile",
         "completions",

@@ -100,7 +100,9 @@ fn the_examples_are_valid() {
     };
     check(&["examples/quickstart", "examples/company"]).ends(0, &["15 resources"]);
     check(&["examples/fsx"]).ends(0, &["2 resources"]);
-    Ran::of(command("validate -R -f").arg(checkout("examples")), "").ends(0, &["17 resources"]);
+    check(&["examples/quickstart", "examples/project"]).ends(0, &["7 resources"]);
+    check(&["examples/container", "examples/job", "examples/postgres"]).ends(0, &["8 resources"]);
+    Ran::of(command("validate -R -f").arg(checkout("examples")), "").ends(0, &["29 resources"]);
     check(&["examples"]).ends(1, &["-R reads subfolders"]);
 }
 
@@ -136,7 +138,9 @@ fn it_refuses_every_spec_that_the_api_server_refuses_and_finds_no_fault_of_form_
     let (scene, mut random) = (Scene::new(), fastrand::Rng::with_seed(1));
     scene.kill();
     let mut verdicts = Vec::new();
-    for definition in scene.kube.list("CustomResourceDefinition", "").unwrap().iter().map(|it| &it["spec"]) {
+    for definition in
+        serde_saphyr::from_multiple::<Value>(&fairlead("crds", "").out).unwrap().iter().map(|it| &it["spec"])
+    {
         let namespace = if definition["scope"] == "Cluster" { "" } else { &scene.ns };
         let schema = &definition["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
         for index in 0..40 {

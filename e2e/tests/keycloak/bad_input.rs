@@ -119,3 +119,19 @@ fn a_secret_that_keycloak_quotes_in_a_complaint_is_not_passed_on() {
     let client = sso.apply_client("shop", json!({"secretRef": {"name": "given", "key": "secret"}}));
     sso.expect(&client, "InvalidSpec", &["(redacted) is too weak"]);
 }
+
+#[test]
+fn what_keycloak_would_drop_or_half_build_is_refused_and_its_own_objections_name_their_fields() {
+    let sso = Sso::new();
+    let steps = json!([{"alias": "a/b", "requirement": "REQUIRED", "authenticationExecutions": []}]);
+    for (index, (kind, spec, words)) in [
+        ("User", json!({"requiredActions": ["UPDATE_PASWORD"]}), ["spec.requiredActions", "UPDATE_PASSWORD"]),
+        ("User", json!({"firstName": "A (b)", "lastName": "C (d)"}), ["firstName: error", "lastName: error"]),
+        ("AuthenticationFlow", json!({"authenticationExecutions": steps}), ["spec.authenticationExecutions", "a/b"]),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        sso.expect(&sso.declare(kind, &format!("case-{index}"), spec), "InvalidSpec", &words);
+    }
+}

@@ -49,6 +49,33 @@ fn a_realm_written_by_hand_makes_both_round_trips() {
 }
 
 #[test]
+fn a_realm_in_the_manner_of_old_versions_makes_both_round_trips() {
+    let forms = json!([
+        {"authenticator": "auth-username-password-form", "requirement": "REQUIRED", "priority": 1},
+        {"authenticator": "auth-otp-form", "requirement": "OPTIONAL", "priority": 2},
+    ]);
+    let flow =
+        json!({"alias": "mine", "providerId": "basic-flow", "topLevel": true, "authenticationExecutions": forms});
+    let old = json!({"realm": "old", "enabled": true, "keycloakVersion": "4.8.3.Final", "browserFlow": "mine", "authenticationFlows": [flow]});
+    fairlead("import keycloak -f -", old.to_string())
+        .ends(0, &["mine - auth-otp-form - Conditional", "conditional-user-configured"]);
+    let unknown = old.to_string().replace("OPTIONAL", "SOMETIMES");
+    assert!(!fairlead("import keycloak -f -", unknown).ends(0, &["It is left out"]).out.contains("AuthenticationFlow"));
+
+    let user = |name: &str, more: Value| merged(&json!({"username": name, "enabled": true}), &more);
+    let realm = json!({
+        "realm": "loose", "enabled": true, "internationalizationEnabled": true, "supportedLocales": ["de", "en"],
+        "defaultRoles": ["user"], "roles": {"realm": [{"name": "user"}]}, "defaultDefaultClientScopes": ["profile"],
+        "clients": [
+            {"clientId": "api", "secret": 12345, "serviceAccountsEnabled": true, "authorizationSettings": {"resources": [{"name": "R"}]}},
+            {"clientId": "spa", "publicClient": true, "redirectUris": ["http://localhost:*", "http://localhost:80/*"]},
+        ],
+        "users": [user("ada", json!({"attributes": {"locale": ["de"]}})), user("joe", json!({"firstName": "Jo (test)"}))],
+    });
+    assert_none(round_trips(&realm.to_string()));
+}
+
+#[test]
 fn secrets_are_printed_only_on_request_and_a_mask_is_never_taken_for_one() {
     let export = by_hand("corp").to_string();
     let secrets = ["a-mail-password", "a-client-secret-in-a-file", "a-password-in-a-file", "a-partner-secret"];

@@ -157,11 +157,20 @@ fn a_plan_writes_nothing_shows_no_secret_and_ends_with_0_2_or_1() {
 fn a_base_shows_what_is_deleted_retained_handed_over_or_held_back_with_a_cluster_or_without() {
     let sso = Sso::without_realm();
     let platform = [connection(&sso, json!({})), secret(&sso, "keycloak", "secret", &admin().secret)];
-    let role = manifest("KeycloakRole", "reader", json!({"realmRef": {"name": "corp"}}));
+    let role = manifest(
+        "KeycloakRole",
+        "reader",
+        json!({"realmRef": {"name": "corp"}, "composites": {"clients": {"goes": ["read"]}}}),
+    );
     let corp = realm(&sso, json!({"deletionPolicy": "Delete"}));
     let stays = client("stays", json!({}));
-    let before =
-        [corp.clone(), role, stays.clone(), client("goes", json!({})), client("old", json!({"clientId": "app"}))];
+    let before = [
+        corp.clone(),
+        role.clone(),
+        stays.clone(),
+        client("goes", json!({"roles": [{"name": "read"}]})),
+        client("old", json!({"clientId": "app"})),
+    ];
     sso.apply_all(&yaml(&before));
     let base = sso.file("base.yaml", &yaml(&[&before[..], &platform].concat()));
 
@@ -180,6 +189,7 @@ fn a_base_shows_what_is_deleted_retained_handed_over_or_held_back_with_a_cluster
             ],
         );
         plan(std::slice::from_ref(&stays)).ends(1, &["corp will wait", "such as KeycloakClient"]);
+        plan(&[corp.clone(), role.clone()]).ends(1, &["reader will wait", "which goes with KeycloakClient"]);
         plan(&[]).ends(2, &["corp will be deleted"]);
     }
 }

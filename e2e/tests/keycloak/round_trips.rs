@@ -57,13 +57,19 @@ pub fn round_trips(export: &str) -> Vec<String> {
             !path.ends_with("/secret") || path.split('/').nth(2).is_some_and(|id| states_secret(&parsed, id))
         });
     }
+    if super::is_oldest() {
+        // Imports are made to equal the newest version's. This one has another default, and makes a resource of its own.
+        for realm in &mut both {
+            realm.retain(|path, _| !path.contains("ResidentKey") && !path.contains("Default Resource"));
+        }
+    }
     faults.extend(unlisted(&both[0], &both[1], &imported.err));
     admin().send("DELETE", &format!("/{realm}"), &Value::Null).unwrap();
     faults.into_iter().map(|fault| format!("{realm}: {fault}")).collect()
 }
 
 fn states_secret(export: &Value, id: &str) -> bool {
-    export["clients"].as_array().unwrap().iter().any(|it| it["clientId"] == id && it["secret"].is_string())
+    export["clients"].as_array().unwrap().iter().any(|it| it["clientId"] == id && !it["secret"].is_null())
 }
 
 fn beyond_marks(plan: &Value) -> Vec<String> {
@@ -192,6 +198,7 @@ fn is_listed(path: &str, account: &str, realms: [&Facts; 2]) -> bool {
             of(id, scope) || says("client scopes", scope) && scope != "basic"
         }
         ["clients" | "users", name, field, ..] if of(name, field) => true,
+        ["people", name, ..] if of(name, "profile refuses") => true,
         ["people" | "users", name, ..] if path.contains("/default-roles-") => of(name, "default roles"),
         [.., "uma_authorization"] | [.., "uma_authorization", "description"] => of("uma_authorization", "only names"),
         [.., field] => says("realm", &format!("{field},")) || says("realm", &format!("{field}.")),

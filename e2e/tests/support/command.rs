@@ -90,7 +90,10 @@ impl Scene {
         let apply = ["apply", "--server-side", "--force-conflicts", "-f", "-", "-o", "json", "-n", &self.ns];
         let applied = Ran::of(self.plane().kubectl().args(apply), manifests).ends(0, &[]).json();
         let all = applied["items"].as_array().map_or(std::slice::from_ref(&applied), Vec::as_slice);
-        let ours = all.iter().map(super::Handle::of).filter(|it| it.api_version.contains("fairlead.dev"));
+        let ours = all
+            .iter()
+            .map(super::Handle::of)
+            .filter(|it| it.api_version.contains("fairlead.dev") || it.api_version.contains("example.com"));
         ours.inspect(|resource| drop(self.ready(resource))).collect()
     }
 }

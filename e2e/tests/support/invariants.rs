@@ -6,7 +6,9 @@ const STALLING: [&str; 5] = ["InvalidSpec", "Forbidden", "Conflict", "Immutable"
 const RESTING: [&str; 3] = ["Synced", "Drifted", "Paused"];
 
 pub fn check_status(status: &Value) {
-    let conditions = status["conditions"].as_array().unwrap();
+    // A hook may add conditions of its own, with no reason.
+    let conditions: Vec<&Value> =
+        status["conditions"].as_array().unwrap().iter().filter(|it| it.get("reason").is_some()).collect();
     let types: Vec<&str> = conditions.iter().map(|condition| condition["type"].as_str().unwrap()).collect();
     let reason = conditions[0]["reason"].as_str().unwrap();
     let expected: &[&str] = match reason {

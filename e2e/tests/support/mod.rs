@@ -5,6 +5,7 @@ pub mod crash;
 mod invariants;
 pub mod promise;
 mod scene;
+mod service;
 
 use std::fmt::Debug;
 
@@ -15,6 +16,7 @@ pub use serde_json::{Value, json};
 pub use self::{
     command::{Ran, command, fairlead, manifest, yaml},
     scene::{BINARY, Scene},
+    service::{Service, reply},
 };
 
 /// Waits until `attempt` succeeds.

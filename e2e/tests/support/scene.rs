@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeMap, HashMap},
     path::Path,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use anyhow::ensure;
@@ -11,12 +14,14 @@ use fairlead_lab::{ControlPlane, Handle, Kube, Operator, Relay, Scratch};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
-use super::{becomes, eventually, invariants, merged};
+use super::{assert_none, becomes, eventually, invariants, merged};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_fairlead");
 
 /// Control planes that no test is using.
 static IDLE: Mutex<Vec<ControlPlane>> = Mutex::new(Vec::new());
+
+static KINDS: OnceLock<Vec<String>> = OnceLock::new();
 
 pub struct Scene {
     pub kube: Kube,
@@ -208,16 +213,21 @@ impl Scene {
     fn check_invariants(&self) {
         let (mut latest, mut public) = (HashMap::new(), self.log());
         assert!(!public.contains("panicked"), "the operator panicked");
-        for call in self.kube_relay.calls().iter().filter(|call| call.is_write() && !call.path.contains("/secrets")) {
+        for call in self
+            .kube_relay
+            .calls()
+            .iter()
+            .filter(|call| call.is_write() && !call.path.contains("/secrets") && !call.body.is_empty())
+        {
             public += &call.body;
             let body: Value = serde_json::from_str(&call.body).unwrap();
-            if call.path.contains("/status") {
+            if call.path.contains("/status?") {
                 invariants::check_status(&body[1]["value"]);
                 let earlier = latest.insert(body[0]["value"].to_string(), body[1]["value"].clone());
                 earlier
                     .filter(|_| !*self.tampered.lock())
                     .inspect(|it| invariants::check_succession(it, &body[1]["value"]));
-            } else if call.path.contains("fairlead.dev/") {
+            } else if call.path.contains("fairlead.dev/") && !call.body.contains("fairlead.dev/instance") {
                 assert!(body.get("spec").is_none(), "the operator wrote a spec: {body}");
             }
         }
@@ -235,10 +245,23 @@ impl Scene {
         *self.tampered.lock() = true;
     }
 
+    /// The resources of Fairlead's own kinds.
     fn resources(&self) -> Vec<Value> {
-        let definitions = self.kube.list("CustomResourceDefinition", "").unwrap();
-        let kinds = definitions.iter().map(|definition| definition["spec"]["names"]["kind"].as_str().unwrap());
-        kinds.flat_map(|kind| self.kube.list(kind, "").unwrap()).collect()
+        let kinds = KINDS.get_or_init(|| {
+            let definitions =
+                serde_saphyr::from_multiple::<Value>(&Operator::definitions(Path::new(BINARY)).unwrap()).unwrap();
+            definitions.iter().map(|it| it["spec"]["names"]["kind"].as_str().unwrap().into()).collect()
+        });
+        kinds.iter().flat_map(|kind| self.kube.list(kind, "").unwrap()).collect()
+    }
+
+    /// Asserts that further passes over a resource write nothing to Kubernetes.
+    #[track_caller]
+    pub fn assert_at_rest(&self, resource: &Handle) {
+        self.poke(resource);
+        let before = self.kube_relay.writes().len();
+        self.poke(resource);
+        assert_none(self.kube_relay.writes().split_off(before));
     }
 }
 

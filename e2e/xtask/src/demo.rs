@@ -45,6 +45,14 @@ pub fn run(binary: &Path) -> Result<()> {
     let secret = kube.secret("training", "datasets-fsx")?;
     println!("\nOutside Kubernetes: {}", secret.get("mountCommand").context("the Secret has no mountCommand")?);
 
+    heading("Applying examples/project: a Blueprint, and one Project");
+    examples::project(kube, &stage.cloud)?;
+    kubectl(&stage, "get projects,keycloakclients,ingresses,persistentvolumeclaims --namespace=project-vision")?;
+    let secret = kube.secret("project-vision", "jupyter-oidc")?;
+    let value = |key: &str| secret.get(key).with_context(|| format!("the Secret has no {key}"));
+    let token = admin.log_in(value("tokenEndpoint")?, value("clientId")?, value("clientSecret")?)?;
+    println!("\nIts app {} logs in, and gets an access token of {} bytes.", value("clientId")?, token.len());
+
     println!("\nThat is all. `cargo xtask lab` keeps this running for you to try.");
     Ok(())
 }

@@ -19,7 +19,7 @@ enum Task {
     Demo,
     /// Keep the servers and the operator up, until Ctrl-C
     Lab,
-    /// Run all that CI runs: format, Clippy, the check of generated files and every test
+    /// Run all that CI runs: format, Clippy, ruff, mypy, the check of generated files and every test
     Test {
         /// Run only the tests whose names contain this, and no other check
         filter: Option<String>,
@@ -48,6 +48,12 @@ fn test(filter: Option<&str>) -> Result<()> {
     if filter.is_none() {
         run(cargo().args(["fmt", "--all", "--check"]))?;
         run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
+        for check in ["ruff format --check", "ruff check", "mypy"] {
+            let mut words = check.split(' ');
+            run(Command::new(install::python()?.join(words.next().unwrap_or(check)))
+                .args(words)
+                .current_dir(checkout(".")))?;
+        }
     }
     // Installed here, where the progress shows.
     install::everything()?;
@@ -102,10 +108,6 @@ fn cargo() -> Command {
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    ensure!(
-        command.status()?.success(),
-        "failed: cargo {}",
-        command.get_args().collect::<Vec<_>>().join(" ".as_ref()).display()
-    );
+    ensure!(command.status()?.success(), "failed: {command:?}");
     Ok(())
 }

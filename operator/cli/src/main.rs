@@ -6,11 +6,13 @@
 mod access;
 mod commands;
 mod findings;
+mod kinds;
 mod manifests;
 mod review;
 mod schema;
 mod spelling;
 mod terminal;
+mod yaml;
 
 use std::process::ExitCode;
 
@@ -20,7 +22,7 @@ use fairlead_core::pass::Registry;
 
 use crate::{
     access::Access,
-    commands::{crds, import, plan, reconcile, run, status, validate},
+    commands::{crds, import, plan, reconcile, render, run, status, validate},
 };
 
 /// Keeps things behind imperative APIs equal to Kubernetes resources.
@@ -51,6 +53,11 @@ enum Command {
     /// Print manifests for what exists
     #[command(subcommand, after_help = "Example:\n  fairlead import keycloak --realm corp -n platform > corp.yaml")]
     Import(import::Source),
+    /// Print what the instances of Blueprints expand into, without a cluster
+    #[command(
+        after_help = "Hooks are called at the addresses in the files.\n\nExample:\n  fairlead render -f blueprint.yaml -f instance.yaml"
+    )]
+    Render(render::Options),
     /// Show resources as a tree, with what each waits for
     #[command(after_help = "Example:\n  fairlead status -A --orphans")]
     Status(status::Options),
@@ -88,6 +95,7 @@ async fn execute(Arguments { command, access }: Arguments) -> Result<ExitCode> {
         Command::Validate(options) => validate::run(&registry, &access, &options).await,
         Command::Plan(options) => plan::run(&registry, &access, &options).await,
         Command::Import(source) => import::run(&registry, &access, &source).await,
+        Command::Render(options) => render::run(&registry, &access, &options).await,
         Command::Status(options) => status::run(&registry, &access, &options).await,
         Command::Reconcile(options) => reconcile::run(&registry, &access, &options).await,
         Command::Completions { shell } => {
@@ -102,5 +110,7 @@ fn registry() -> Registry {
     let mut registry = Registry::default();
     fairlead_keycloak::register(&mut registry);
     fairlead_aws::register(&mut registry);
+    fairlead_hook::register(&mut registry);
+    fairlead_blueprint::register(&mut registry);
     registry
 }

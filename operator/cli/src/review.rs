@@ -59,6 +59,10 @@ pub async fn review(registry: &Registry, manifests: &Manifests) -> Result<Vec<Fi
             || malformed.contains(&key) && finding.message.contains("cannot be read");
         found.extend((!is_echo).then_some(finding));
     }
+    // Nothing can be said of a value that a child of an instance takes from another.
+    found.retain(|finding| {
+        !finding.message.contains(fairlead_core::UNKNOWN) || !finding.message.contains("expands into")
+    });
     findings::sort(&mut found);
     Ok(found)
 }

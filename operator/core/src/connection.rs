@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{Error, Lookup, Mark, Namespaces, Object, ObjectType, Place, Result, Strings, spec::Interval};
+use crate::{
+    Error, Lookup, Mark, Namespaces, Object, ObjectType, Place, Result, Strings, definition::Definition, spec::Interval,
+};
 
 /// An open connection, as the runtime holds it for the kinds that know its type.
 pub type Api = Arc<dyn Any + Send + Sync>;
@@ -33,6 +35,11 @@ pub trait Connector: Send + Sync + 'static {
     /// Printer columns, as heading and JSON path.
     const COLUMNS: &'static [(&'static str, &'static str)];
 
+    /// The kind that it defines, if any, whose CustomResourceDefinition it installs where `lookup` has a cluster.
+    async fn define(&self, _resource: &Object, _lookup: &dyn Lookup) -> Result<Option<Definition>> {
+        Ok(None)
+    }
+
     /// Reads credentials and builds a client that waits for `pace` before each call. Makes no call itself.
     async fn connect(&self, resource: &Object, spec: Self::Spec, pace: Pace, lookup: &dyn Lookup) -> Result<Self::Api>;
 
@@ -48,7 +55,9 @@ pub trait Connector: Send + Sync + 'static {
     }
 
     /// Every thing behind the connection that carries a mark, as people would call it.
-    async fn marked(&self, api: &Self::Api) -> Result<Vec<(String, Mark)>>;
+    async fn marked(&self, _api: &Self::Api) -> Result<Vec<(String, Mark)>> {
+        Ok(Vec::new())
+    }
 
     /// How often [`Self::changes`] is asked, if the provider has a feed of changes at all.
     const FEED_INTERVAL: Option<Duration> = None;

@@ -10,14 +10,14 @@ const MOST_ENTRIES: usize = 1000;
 
 const MAP_TYPE: &str = "x-kubernetes-map-type";
 
-/// The definition of a kind whose spec has the fields of both `Own` and `Shared`.
-pub(crate) fn definition<Own: JsonSchema, Shared: JsonSchema>(
+/// The definition of a kind whose spec has the fields of both the schema `spec` and `Shared`.
+pub(crate) fn definition<Shared: JsonSchema>(
+    mut spec: Value,
     object_type: ObjectType,
     scope: &str,
     description: &str,
     columns: &[(&str, &str)],
 ) -> Value {
-    let mut spec = schema::<Own>(true);
     if let (Some(own), Value::Object(shared)) =
         (spec["properties"].as_object_mut(), schema::<Shared>(true)["properties"].take())
     {
@@ -25,8 +25,27 @@ pub(crate) fn definition<Own: JsonSchema, Shared: JsonSchema>(
     }
     // Several parties may each apply some of its fields.
     spec.as_object_mut().map(|spec| spec.remove(MAP_TYPE));
+    assemble(&spec, schema::<Status>(false), object_type, scope, description, columns)
+}
+
+/// The definition of a kind whose spec is all its own, and whose status may have any further fields.
+pub fn open_definition(spec: &Value, object_type: ObjectType, scope: &str, description: &str) -> Value {
+    let any = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let mut status = any.clone();
+    status["properties"] =
+        json!({"observedGeneration": {"type": "integer"}, "conditions": {"type": "array", "items": any}});
+    assemble(spec, status, object_type, scope, description, &[])
+}
+
+fn assemble(
+    spec: &Value,
+    mut status: Value,
+    object_type: ObjectType,
+    scope: &str,
+    description: &str,
+    columns: &[(&str, &str)],
+) -> Value {
     let required = if spec.get("required").is_some() { vec!["spec"] } else { Vec::new() };
-    let mut status = schema::<Status>(false);
     // Without this, Flux and Helm take a resource that the operator has not seen yet for healthy.
     status["default"] = json!({"observedGeneration": -1});
 

@@ -79,6 +79,11 @@ impl Error {
         Self::new(Class::Waiting(reason, Some(after)), message)
     }
 
+    /// Whether only an edit can help.
+    pub fn is_invalid(&self) -> bool {
+        self.class == Class::Refused(Reason::InvalidSpec)
+    }
+
     /// Whether a grant is lacking, be that for good or for now.
     pub fn is_forbidden(&self) -> bool {
         matches!(self.class, Class::Refused(Reason::Forbidden) | Class::Waiting(Reason::Forbidden, _))
@@ -94,4 +99,9 @@ impl Error {
     pub fn advising(self, advice: &str) -> Self {
         Self::new(self.class, format!("{}. {advice}", self.message.trim_end_matches('.')))
     }
+}
+
+/// The innermost error, which is the one that says what happened.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }

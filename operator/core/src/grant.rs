@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Lookup, Strings, spec::Name};
+use crate::{ConnectionSettings, Error, Lookup, Object, Result, Strings, spec::Name};
 
 /// Namespaces, by name, by label or both. With neither, there are none.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -23,9 +23,30 @@ impl Namespaces {
     }
 }
 
+impl Namespaces {
+    /// For a connection that defines a kind, and whose `tenants` are nothing but namespaces: whether `namespace` is one
+    /// of its admins. One that is no tenant either is refused.
+    pub fn standing(connection: &Object, namespace: &str, lookup: &dyn Lookup) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Grants {
+            #[serde(default)]
+            tenants: Vec<Namespaces>,
+        }
+        let is_admin = connection.spec::<ConnectionSettings>()?.admins.include(namespace, lookup);
+        if is_admin || connection.spec::<Grants>()?.tenants.iter().any(|grant| grant.include(namespace, lookup)) {
+            return Ok(is_admin);
+        }
+        Err(Error::forbidden(format!(
+            "The namespace {namespace} may not declare this kind. Have it added to spec.tenants of {}.",
+            connection.key
+        )))
+    }
+}
+
+/// Selects objects by their labels.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-struct Selector {
+pub struct Selector {
     /// Labels that must all be there, with these values.
     match_labels: Strings,
     /// Requirements that must all hold.
@@ -52,7 +73,20 @@ enum Operator {
 }
 
 impl Selector {
-    fn matches(&self, labels: &Strings) -> bool {
+    /// The same in the form that a listing takes. It is empty if all are selected.
+    pub fn query(&self) -> String {
+        let requirement = |Requirement { key, operator, values }: &Requirement| match operator {
+            Operator::In => format!("{key} in ({})", values.join(",")),
+            Operator::NotIn => format!("{key} notin ({})", values.join(",")),
+            Operator::Exists => key.clone(),
+            Operator::DoesNotExist => format!("!{key}"),
+        };
+        let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
+        labels.chain(self.match_expressions.iter().map(requirement)).collect::<Vec<_>>().join(",")
+    }
+
+    /// Whether an object with these labels is selected.
+    pub fn matches(&self, labels: &Strings) -> bool {
         let holds = |requirement: &Requirement| {
             let value = labels.get(&requirement.key);
             let listed = value.is_some_and(|value| requirement.values.contains(value));

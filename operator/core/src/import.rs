@@ -37,6 +37,8 @@ pub struct Imported {
     pub what: String,
     /// Its spec.
     pub spec: Value,
+    /// A field without which it is better not declared at all.
+    pub essential: Option<&'static str>,
     /// The data of the one Secret that its spec refers to.
     pub secrets: BTreeMap<String, SecretString>,
 }
@@ -44,7 +46,7 @@ pub struct Imported {
 impl Imported {
     /// A resource that refers to no Secret yet.
     pub fn new(object_type: ObjectType, name: &str, what: String, spec: Value) -> Self {
-        Self { object_type, name: name.into(), what, spec, secrets: BTreeMap::new() }
+        Self { object_type, name: name.into(), what, spec, essential: None, secrets: BTreeMap::new() }
     }
 
     /// The name of its Secret. No generated Secret has such a name by default.

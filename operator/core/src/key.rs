@@ -1,6 +1,10 @@
 //! Names for Kubernetes objects and their types.
 
-use std::{fmt, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 /// Names one Kubernetes object. Keys sort by kind, then namespace, then name, and are cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,6 +73,9 @@ impl ObjectType {
     pub const SECRET: Self = Self::builtin("", "Secret", "secrets");
     /// Namespaces.
     pub const NAMESPACE: Self = Self::builtin("", "Namespace", "namespaces");
+    /// CustomResourceDefinitions.
+    pub const DEFINITION: Self =
+        Self::builtin("apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions");
     /// What `output.restart` can name.
     pub const WORKLOADS: [Self; 3] = [
         Self::builtin("apps", "Deployment", "deployments"),
@@ -86,6 +93,17 @@ impl ObjectType {
         Self { group, version: "v1alpha1", kind, plural }
     }
 
+    /// A type that is known only at run time.
+    pub fn named(api_version: &str, kind: &str, plural: &str) -> Self {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        Self { group: intern(group), version: intern(version), kind: intern(kind), plural: intern(plural) }
+    }
+
+    /// What stands for it in the keys of objects that may be of any type, as in `Deployment.v1.apps`.
+    pub fn qualified(&self) -> String {
+        [self.kind, self.version, self.group].join(".").trim_end_matches('.').into()
+    }
+
     /// The value of `apiVersion` in objects of this type.
     pub fn api_version(&self) -> String {
         match self.group {
@@ -93,4 +111,15 @@ impl ObjectType {
             group => format!("{group}/{}", self.version),
         }
     }
+}
+
+/// Keeps one copy of a name for good. Only the names of kinds get here, which administrators choose.
+pub fn intern(name: &str) -> &'static str {
+    static ALL: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+    all.get(name).copied().unwrap_or_else(|| {
+        let kept = &*String::leak(name.into());
+        all.insert(kept);
+        kept
+    })
 }

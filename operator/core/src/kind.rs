@@ -31,7 +31,12 @@ pub trait Kind: Send + Sync + 'static {
     type Op: Send + Sync;
 
     /// Facts about the kind.
-    const INFO: KindInfo;
+    fn info(&self) -> KindInfo;
+
+    /// The schema of its own fields.
+    fn schema(&self) -> Value {
+        crate::crd::schema::<Self::Spec>(true)
+    }
 
     /// Finds where the thing lives, and checks that the resource's namespace may declare it there.
     fn locate(&self, resource: &Object, spec: &Self::Spec, lookup: &dyn Lookup) -> Result<Site>;
@@ -80,7 +85,7 @@ pub trait Kind: Send + Sync + 'static {
 
     /// Whether the Secret is generated even if the spec has no `output`.
     fn has_secret(&self, _desired: &Self::Desired) -> bool {
-        Self::INFO.secret_by_default
+        self.info().secret_by_default
     }
 
     /// What to publish.
@@ -216,6 +221,7 @@ pub struct Situation<'a> {
 }
 
 /// The names of outputs, each with a value to try templates on, if a true one or a close likeness is known.
+/// [`Template::ANY`](crate::expression::Template::ANY) among them stands for names that only the provider knows.
 pub type Offers = BTreeMap<&'static str, Option<String>>;
 
 /// What a resource gives back.

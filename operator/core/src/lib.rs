@@ -13,12 +13,14 @@
 
 mod connection;
 mod crd;
+pub mod definition;
 mod error;
 pub mod expression;
 mod grant;
 pub mod import;
 mod key;
 mod kind;
+mod kubernetes;
 mod mark;
 mod memo;
 mod object;
@@ -32,14 +34,16 @@ pub mod spec;
 mod world;
 
 pub use connection::{Api, ConnectionSettings, Connector, Destination, Hint, InUse, Limits, Pace, typed};
-pub use error::{Class, Error, Result};
-pub use grant::Namespaces;
-pub use key::{Key, ObjectType};
+pub use crd::open_definition;
+pub use error::{Class, Error, Result, root_cause};
+pub use grant::{Namespaces, Selector};
+pub use key::{Key, ObjectType, intern};
 pub use kind::{IfVanished, Inputs, Kind, KindInfo, Offers, Outputs, Page, Query, Site, Situation, Thing};
+pub use kubernetes::{INSTANCE_LABEL, Kubernetes, Served, Target, Verb};
 pub use mark::{Mark, digest};
 pub use memo::{Memo, Place};
-pub use object::{Manifest, Object, Strings};
-pub use owned::OWNER_LABEL;
+pub use object::{Manifest, Object, Strings, drop_nulls};
+pub use owned::{ORIGINAL, OWNER_LABEL};
 pub use plan::{Action, Change, Plan, Step, Summary, Wait};
 pub use preview::{Depth, Forecast, Preview, UNKNOWN};
 pub use report::{Condition, Next, Notice, Reason, Report, Status};

@@ -127,7 +127,7 @@ impl Memo {
     pub const FINALIZER: &str = "fairlead.dev/finalizer";
 
     /// A memo that only says where the thing of `resource` lives.
-    pub(crate) fn new(resource: &Key, place: &Place) -> Self {
+    pub fn new(resource: &Key, place: &Place) -> Self {
         Self { owner: resource.as_str().into(), place: place.clone(), notes: Value::Null, irreplaceable: false }
     }
 }

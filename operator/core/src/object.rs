@@ -9,7 +9,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use crate::{Error, Key, Memo, Place, Result, Status};
+use crate::{Error, Key, Memo, ObjectType, Place, Result, Status};
 
 /// Labels, annotations, outputs and the like.
 pub type Strings = BTreeMap<String, String>;
@@ -71,6 +71,7 @@ pub struct Object {
     spec: Json,
     status: Json,
     data: Json,
+    whole: Json,
 }
 
 impl Object {
@@ -90,6 +91,7 @@ impl Object {
             spec,
             status,
             data,
+            whole: None,
         }
     }
 
@@ -99,11 +101,46 @@ impl Object {
         Self::new(kind, serde_json::from_str(&text).unwrap_or_default())
     }
 
+    /// Keeps all of an object of this type too, but for what only says who wrote it.
+    pub fn keeping_whole(kind: &str, object_type: ObjectType, mut manifest: Value) -> Self {
+        if !manifest["metadata"].is_object() {
+            return Self::new(kind, Manifest::default());
+        }
+        // The items of a list do not say what they are.
+        (manifest["apiVersion"], manifest["kind"]) = (object_type.api_version().into(), object_type.kind.into());
+        manifest["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
+        manifest
+            .pointer_mut("/metadata/annotations")
+            .and_then(Value::as_object_mut)
+            .map(|all| all.remove(LAST_APPLIED));
+        let whole = to_raw_value(&manifest).ok();
+        Self { whole: whole.clone(), ..Self::new(kind, parse(whole.as_deref())) }
+    }
+
+    /// Leaves nothing to be read but [`Self::whole`] and the labels.
+    pub fn only_whole(self) -> Self {
+        Self { annotations: None, owners: None, spec: None, status: None, data: None, ..self }
+    }
+
+    /// All of it, if that was kept, and else what is known.
+    pub fn whole(&self) -> Value {
+        let known = || {
+            let mut known = self.to_value();
+            let (key, metadata) = (&self.key, &mut known["metadata"]);
+            (metadata["name"], metadata["uid"], metadata["generation"]) =
+                (key.name().into(), self.uid.clone().into(), self.generation.into());
+            metadata["namespace"] = json!(Some(key.namespace()).filter(|it| !it.is_empty()));
+            metadata.as_object_mut().into_iter().for_each(|metadata| metadata.retain(|_, value| !value.is_null()));
+            json!({"metadata": known["metadata"].take(), "spec": known["spec"].take(), "status": self.status})
+        };
+        self.whole.as_deref().map_or_else(known, |whole| parse(Some(whole)))
+    }
+
     /// What it becomes when a manifest is applied over it.
     pub fn applying(&self, manifest: &Self) -> Self {
         let annotations: Strings = self.annotations().into_iter().chain(manifest.annotations()).collect();
         let (spec, labels) = (manifest.spec.clone(), manifest.labels.clone());
-        Self { spec, labels, annotations: to_raw_value(&annotations).ok(), ..self.clone() }
+        Self { spec, labels, annotations: to_raw_value(&annotations).ok(), whole: None, ..self.clone() }
     }
 
     /// A copy that shows this memo and these outputs, as after a pass.
@@ -129,9 +166,10 @@ impl Object {
         })
     }
 
-    /// The status of a Fairlead resource. One that cannot be read counts as empty.
+    /// The status of a Fairlead resource. What cannot be read of it is left out.
     pub fn status(&self) -> Status {
-        self.status_as()
+        let text = self.status.as_deref().map_or("{}", RawValue::get);
+        serde_json::from_str(text).unwrap_or_else(|_| Status::among(&self.status_as()))
     }
 
     /// The part of the status that `T` has fields for.
@@ -182,7 +220,7 @@ impl Object {
     }
 
     /// Makes a merge patch apply to this version of the object only.
-    pub(crate) fn guard(&self, mut patch: Value) -> Value {
+    pub fn guard(&self, mut patch: Value) -> Value {
         patch["metadata"]["resourceVersion"] = self.version.to_string().into();
         patch
     }
@@ -192,6 +230,18 @@ impl Object {
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} at version {}", self.key, self.version)
+    }
+}
+
+/// Removes the fields that are null, at any depth, as Kubernetes does.
+pub fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(entries) => {
+            entries.retain(|_, value| !value.is_null());
+            entries.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{Action, Change, Error, Key, Mark, Object, ObjectType, Result, Summar
 pub const OWNER_LABEL: &str = "fairlead.dev/owner";
 
 /// Names the object that it is on. Replicators and backup scripts copy labels, and a copy is not ours to delete.
-const ORIGINAL: &str = "fairlead.dev/original";
+pub const ORIGINAL: &str = "fairlead.dev/original";
 
 /// A resource, as the owner of objects.
 pub(crate) struct Owner<'a> {
@@ -37,10 +37,13 @@ impl Edit {
             }
             Self::Patch(key, patch) => {
                 let parts = ["/data", "/spec", "/metadata/labels", "/metadata/annotations"].into_iter();
-                let names = parts.filter_map(|part| Some((part, patch.pointer(part)?.as_object()?.keys())));
-                let fields = names.flat_map(|(part, names)| names.map(move |name| (&part[1..], name)));
-                let fields = fields.filter(|(_, name)| !name.starts_with(Mark::PREFIX));
-                let changes = fields.map(|(part, name)| Change::secret(format!("{}.{name}", part.replace('/', "."))));
+                let entries = parts.filter_map(|part| Some((part, patch.pointer(part)?.as_object()?)));
+                let fields = entries.flat_map(|(part, entries)| entries.iter().map(move |entry| (&part[1..], entry)));
+                let changes =
+                    fields.filter(|(_, (name, _))| !name.starts_with(Mark::PREFIX)).map(|(part, (name, value))| {
+                        let Change { field, from, to } = Change::secret(format!("{}.{name}", part.replace('/', ".")));
+                        if value.is_null() { Change { field, from: to, to: from } } else { Change { field, from, to } }
+                    });
                 (Action::Update, key, Some(changes.collect::<Vec<_>>()).filter(|changes| !changes.is_empty())?)
             }
         };

@@ -124,7 +124,9 @@ impl Summary {
             [letters(field), letters(value)].iter().any(|word| word.len() > 4 && complaint.contains(word))
         };
         let any_named = self.changes.iter().any(|change| is_named(&change));
-        let suspects = self.changes.iter().filter(|change| !any_named || is_named(change));
+        // Nobody can correct a mark.
+        let suspects =
+            self.changes.iter().filter(|it| !it.field.contains(Mark::PREFIX) && (!any_named || is_named(it)));
         let values: Vec<String> = suspects
             .map(|it| format!("{}: {}", it.field, shorten(it.to.as_deref().unwrap_or("none"), LONGEST_VALUE)))
             .collect();

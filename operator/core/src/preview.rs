@@ -1,6 +1,6 @@
 //! What a pass would do, found out without a write.
 
-use crate::{Error, Key, Notice, Offers, Place, Strings, Summary};
+use crate::{Error, Key, Notice, Offers, Place, Strings, Summary, expression::Template};
 
 /// Stands for a value that exists only once a step has been taken.
 pub const UNKNOWN: &str = "(known after apply)";
@@ -22,7 +22,7 @@ impl Forecast {
     /// A thing with these outputs, and nothing else to it.
     pub fn of(offers: Offers) -> Self {
         let output = |(name, value): (&str, Option<String>)| (name.into(), value.unwrap_or_else(|| UNKNOWN.into()));
-        Self { outputs: offers.into_iter().map(output).collect(), ..Self::default() }
+        Self { outputs: offers.into_iter().filter(|it| it.0 != Template::ANY).map(output).collect(), ..Self::default() }
     }
 }
 
@@ -48,6 +48,12 @@ pub struct Preview {
     pub steps: Vec<Summary>,
     /// The writes to the objects that the resource owns.
     pub objects: Vec<Summary>,
+    /// The manifests that the resource expands into, as far as they would be written.
+    pub children: Vec<serde_json::Value>,
+    /// Its children that would be deleted.
+    pub pruned: Vec<Key>,
+    /// What else there is to know.
+    pub remark: Option<String>,
     /// For a deletion: why the thing stays.
     pub fate: Option<Notice>,
     /// What keeps the resource from being Ready, or from going, even after those writes.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::{Class, Error, Strings, Summary, plan::shorten};
 
@@ -101,6 +102,8 @@ pub struct Report {
     pub outputs: Option<Strings>,
     /// Steps not yet taken.
     pub plan: Vec<Summary>,
+    /// For a kind whose status has fields of its own: all of those, to go beside the conditions.
+    pub beside: Option<Map<String, Value>>,
     /// Events to leave.
     pub notices: Vec<Notice>,
     /// When to come back.
@@ -110,7 +113,7 @@ pub struct Report {
 impl Report {
     /// A report that leaves the status as it is.
     pub fn silent(next: Next) -> Self {
-        Self { ready: None, outputs: None, plan: Vec::new(), notices: Vec::new(), next }
+        Self { ready: None, outputs: None, plan: Vec::new(), beside: None, notices: Vec::new(), next }
     }
 
     /// A report that sets the Ready condition.
@@ -161,9 +164,10 @@ impl From<Error> for Report {
             Class::Refused(Reason::InvalidSpec) | Class::Rejected => (Reason::InvalidSpec, Next::Sweep),
             // These can end through a change outside Kubernetes, which nothing tells us of.
             Class::Refused(reason) => (reason, Next::Drift),
-            Class::Waiting(reason @ (Reason::WaitingForReference | Reason::Forbidden), Some(most)) => {
-                (reason, Next::Soon(most))
-            }
+            Class::Waiting(
+                reason @ (Reason::WaitingForReference | Reason::Forbidden | Reason::ProviderUnavailable),
+                Some(most),
+            ) => (reason, Next::Soon(most)),
             Class::Waiting(reason, after) => (reason, after.map_or(Next::Rest, Next::After)),
             Class::Failed => (Reason::ProviderError, Next::Backoff),
             Class::Unavailable => (Reason::ProviderUnavailable, Next::Suspect),
@@ -196,6 +200,42 @@ pub struct Status {
 impl Status {
     /// The annotation that asks for a pass, and for the status to tell when that has been.
     pub const REQUEST: &str = "fairlead.dev/reconcile";
+
+    /// The types of the conditions that the operator writes.
+    const CONDITIONS: [&str; 3] = ["Ready", "Reconciling", "Stalled"];
+
+    /// What the operator has written of a status that others write too.
+    pub(crate) fn among(all: &Value) -> Self {
+        let conditions =
+            all["conditions"].as_array().into_iter().flatten().filter_map(|it| Condition::deserialize(it).ok());
+        Self {
+            observed_generation: all["observedGeneration"].as_i64().unwrap_or_default(),
+            conditions: conditions.collect(),
+            last_handled_reconcile: all["lastHandledReconcile"].as_str().map(String::from),
+            ..Self::default()
+        }
+    }
+
+    /// The rest of such a status.
+    pub fn others(all: &Value) -> Map<String, Value> {
+        let mut rest = all.as_object().cloned().unwrap_or_default();
+        rest.retain(|field, _| !["observedGeneration", "lastHandledReconcile", "conditions"].contains(&&**field));
+        let is_theirs = |it: &&Value| !Self::CONDITIONS.iter().any(|ours| it["type"] == *ours);
+        let theirs: Vec<Value> =
+            all["conditions"].as_array().into_iter().flatten().filter(is_theirs).cloned().collect();
+        rest.extend((!theirs.is_empty()).then(|| ("conditions".into(), theirs.into())));
+        rest
+    }
+
+    /// The whole status, with these other fields and conditions.
+    pub fn beside(&self, others: &Map<String, Value>) -> Value {
+        let theirs = others.get("conditions").and_then(Value::as_array).into_iter().flatten().cloned();
+        let mut all = others.clone();
+        all.insert("conditions".into(), self.conditions.iter().map(|it| json!(it)).chain(theirs).collect());
+        all.insert("observedGeneration".into(), self.observed_generation.into());
+        all.extend(self.last_handled_reconcile.iter().map(|it| ("lastHandledReconcile".into(), json!(it))));
+        all.into()
+    }
 
     /// The Ready condition.
     pub fn ready(&self) -> Option<&Condition> {

@@ -25,6 +25,11 @@ pub struct Common {
     pub output: Option<Output>,
 }
 
+impl Common {
+    /// The names of its fields.
+    pub const FIELDS: [&str; 4] = ["mode", "adopt", "deletionPolicy", "output"];
+}
+
 /// What the operator may do.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 pub enum Mode {
@@ -99,6 +104,20 @@ text_type!(
     ("maxLength" = 253, "pattern" = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
 );
 
+/// Any fields.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Document(pub serde_json::Map<String, serde_json::Value>);
+
+impl JsonSchema for Document {
+    fn schema_name() -> Cow<'static, str> {
+        "Document".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+    }
+}
+
 /// Names a connection.
 #[derive(Deserialize, JsonSchema)]
 pub struct ConnectionRef {
@@ -124,7 +143,7 @@ pub struct SecretRef {
 }
 
 /// One key of a Secret in any namespace.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 pub struct GlobalSecretRef {
     /// The Secret's namespace.
     pub namespace: Name,

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{Api, Error, Key, Object, ObjectType, Place, Result, Strings};
+use crate::{Api, Error, Key, Kubernetes, Object, ObjectType, Place, Result, Strings};
 
 /// Reads what a resource refers to. Every read is recorded, so that a change wakes the reader.
 #[async_trait]
@@ -31,6 +31,11 @@ pub trait Lookup: Send + Sync {
     /// Whether a Secret that [`Self::secret`] does not give may exist all the same, as in a preview with no cluster.
     fn may_have_missed(&self, _secret: &Key) -> bool {
         false
+    }
+
+    /// Objects of any type, where there is a cluster.
+    fn kubernetes(&self) -> Option<&dyn Kubernetes> {
+        None
     }
 
     /// The parent that `field` of `child` leads to. One that is being deleted takes no new children.

@@ -1,14 +1,15 @@
 //! Calls to the API server, each with a deadline.
 
-use std::{fmt::Display, time::Duration};
+use std::{collections::HashMap, fmt::Display, sync::Arc, time::Duration};
 
 use fairlead_core::{Error, Key, Manifest, Object, ObjectType, Result, pass::Registry};
 use http::{Method, StatusCode, header::CONTENT_TYPE};
 use kube::{api::ListParams, core::ListMeta};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{StartError, sources};
+use crate::{StartError, sources, watch::Source};
 
 const PAGE_SIZE: u32 = 1000;
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -19,6 +20,8 @@ pub const EVENT: ObjectType = ObjectType::builtin("", "Event", "events");
 pub struct Cluster {
     pub(crate) client: kube::Client,
     types: Vec<ObjectType>,
+    /// The kinds that have been defined at run time.
+    defined: Mutex<HashMap<&'static str, Arc<Source>>>,
 }
 
 impl Cluster {
@@ -27,25 +30,52 @@ impl Cluster {
         // The scheduler retries. The client's own retries would hold a slot for minutes.
         config.default_retry = false;
         let watched = sources(registry).into_iter().map(|source| source.object_type);
-        Ok(Self { client: config.try_into()?, types: watched.chain(ObjectType::WORKLOADS).chain([EVENT]).collect() })
+        Ok(Self {
+            client: config.try_into()?,
+            types: watched.chain(ObjectType::WORKLOADS).chain([EVENT]).collect(),
+            defined: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn is_built_in(&self, kind: &str) -> bool {
+        self.types.iter().any(|object_type| object_type.kind == kind)
+    }
+
+    pub(crate) fn learn(&self, source: Arc<Source>) {
+        self.defined.lock().insert(source.id, source);
+    }
+
+    /// The watch of a kind that was defined at run time.
+    pub(crate) fn defined(&self, kind: &str) -> Option<Arc<Source>> {
+        self.defined.lock().get(kind).cloned()
+    }
+
+    /// Has it read and write the resources of the kinds that connections define, too.
+    pub fn include(&self, registry: &Registry) {
+        for kind in registry.managed.iter().filter(|kind| !self.is_built_in(kind.info().object_type.kind)) {
+            self.learn(Source::of_instances(kind.as_ref()).into());
+        }
     }
 
     pub(crate) fn type_of(&self, key: &Key) -> Result<ObjectType> {
         let found = self.types.iter().find(|object_type| object_type.kind == key.kind());
-        found.copied().ok_or_else(|| Error::invalid(format!("{key} is of a kind that Fairlead does not handle.")))
+        found
+            .copied()
+            .or_else(|| Some(self.defined(key.kind())?.object_type))
+            .ok_or_else(|| Error::invalid(format!("{key} is of a kind that Fairlead does not handle.")))
     }
 
     /// Gives nothing if the object does not exist.
     pub async fn get(&self, key: &Key) -> Result<Option<Object>> {
         let reply = self.send(Method::GET, &self.path(key)?, "", None).await;
-        object("read", key, reply, StatusCode::NOT_FOUND)
+        self.object("read", key, reply, StatusCode::NOT_FOUND)
     }
 
     /// The same, but the lack of the right to read it is `Forbidden`.
     pub(crate) async fn peek(&self, key: &Key) -> Result<Option<Object>> {
         match self.send(Method::GET, &self.path(key)?, "", None).await {
             Err(Failure { code: 403, message }) => Err(Error::forbidden(message)),
-            reply => object("read", key, reply, StatusCode::NOT_FOUND),
+            reply => self.object("read", key, reply, StatusCode::NOT_FOUND),
         }
     }
 
@@ -83,13 +113,13 @@ impl Cluster {
         (body["apiVersion"], body["kind"]) = (object_type.api_version().into(), object_type.kind.into());
         body["metadata"]["name"] = key.name().into();
         let reply = self.send(Method::POST, &collection(object_type, key), "application/json", Some(&body)).await;
-        object("create", key, reply, StatusCode::CONFLICT)
+        self.object("create", key, reply, StatusCode::CONFLICT)
     }
 
     /// Gives nothing if the object is gone.
     pub async fn patch(&self, key: &Key, patch: &Value) -> Result<Option<Object>> {
         let reply = self.send(Method::PATCH, &self.path(key)?, "application/merge-patch+json", Some(patch)).await;
-        object("change", key, reply, StatusCode::NOT_FOUND)
+        self.object("change", key, reply, StatusCode::NOT_FOUND)
     }
 
     /// Replaces the status of this very resource, and never that of a later one of its name.
@@ -100,7 +130,7 @@ impl Cluster {
         ]);
         let path = self.path(&resource.key)? + "/status";
         let reply = self.send(Method::PATCH, &path, "application/json-patch+json", Some(&patch)).await;
-        object("write the status of", &resource.key, reply, StatusCode::NOT_FOUND)
+        self.object("write the status of", &resource.key, reply, StatusCode::NOT_FOUND)
     }
 
     pub(crate) async fn delete(&self, target: &Object) -> Result<()> {
@@ -109,6 +139,24 @@ impl Cluster {
             Ok(_) | Err(Failure { code: 404, .. }) => Ok(()),
             Err(failure) => Err(failure.explain("delete", &target.key)),
         }
+    }
+
+    fn object(
+        &self,
+        verb: &str,
+        key: &Key,
+        reply: Result<String, Failure>,
+        nothing: StatusCode,
+    ) -> Result<Option<Object>> {
+        let parsed = match (reply, self.defined(key.kind())) {
+            (Ok(text), Some(source)) => serde_json::from_str(&text).map(|whole| source.object(whole)),
+            (Ok(text), None) => serde_json::from_str(&text).map(|manifest| Object::new(key.kind(), manifest)),
+            (Err(failure), _) if failure.code == nothing => return Ok(None),
+            (Err(failure), _) => return Err(failure.explain(verb, key)),
+        };
+        parsed
+            .map(Some)
+            .map_err(|_| Error::failed(format!("Cannot {verb} {key}: the reply is not a Kubernetes object")))
     }
 
     fn path(&self, key: &Key) -> Result<String> {
@@ -124,7 +172,7 @@ impl Cluster {
         self.exchange(request.map_err(|error| lost(error.to_string()))?).await
     }
 
-    async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
+    pub(crate) async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
         match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
             Ok(Ok(text)) => Ok(text),
             Ok(Err(kube::Error::Api(status))) => Err(Failure { code: status.code, message: status.message }),
@@ -134,10 +182,10 @@ impl Cluster {
     }
 }
 
-struct Failure {
+pub(crate) struct Failure {
     /// The HTTP status, or zero if there was no reply.
-    code: u16,
-    message: String,
+    pub code: u16,
+    pub message: String,
 }
 
 fn lost(message: String) -> Failure {
@@ -151,18 +199,7 @@ impl Failure {
     }
 }
 
-fn object(verb: &str, key: &Key, reply: Result<String, Failure>, nothing: StatusCode) -> Result<Option<Object>> {
-    match reply {
-        Ok(text) => match serde_json::from_str::<Manifest>(&text) {
-            Ok(manifest) => Ok(Some(Object::new(key.kind(), manifest))),
-            Err(_) => Err(Error::failed(format!("Cannot {verb} {key}: the reply is not a Kubernetes object"))),
-        },
-        Err(failure) if failure.code == nothing => Ok(None),
-        Err(failure) => Err(failure.explain(verb, key)),
-    }
-}
-
-fn collection(object_type: ObjectType, key: &Key) -> String {
+pub fn collection(object_type: ObjectType, key: &Key) -> String {
     let root = if object_type.group.is_empty() { "api" } else { "apis" };
     let (version, plural) = (object_type.api_version(), object_type.plural);
     match key.namespace() {

@@ -11,9 +11,11 @@
 //! [`inspection`] runs the same passes once and without a write, for the command line.
 
 mod cluster;
+mod defined;
 mod health;
 pub mod inspection;
 mod jobs;
+mod objects;
 mod readers;
 mod scheduler;
 mod state;
@@ -22,9 +24,10 @@ mod watch;
 mod world;
 
 use std::{
+    collections::HashMap,
     pin::pin,
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::{Duration, Instant},
@@ -34,12 +37,12 @@ use fairlead_core::{Key, ObjectType, pass::Registry};
 use parking_lot::Mutex;
 use tokio::{
     net::TcpListener,
-    sync::{Notify, mpsc},
+    sync::{Notify, OnceCell, mpsc},
     task::JoinSet,
 };
 
 pub use crate::cluster::Cluster;
-use crate::{state::State, store::Role, watch::Source};
+use crate::{defined::Watch, state::State, store::Role, watch::Source};
 
 /// How long running passes get to end after a stop. Cutting one short is safe, as a crash is.
 const GRACE: Duration = Duration::from_secs(5);
@@ -89,6 +92,9 @@ pub async fn run(
     Ok(())
 }
 
+/// Whoever needs it first starts it.
+type SharedWatch = Arc<OnceCell<Watch>>;
+
 struct Operator {
     registry: Registry,
     cluster: Cluster,
@@ -96,6 +102,9 @@ struct Operator {
     sources: Vec<Source>,
     state: Mutex<State>,
     changed: Notify,
+    /// The watches of children and of related objects, by role and qualified kind. They last as long as the operator.
+    further: Mutex<HashMap<(Role, String), SharedWatch>>,
+    itself: Weak<Self>,
 }
 
 impl Operator {
@@ -108,7 +117,10 @@ impl Operator {
             Err(error) => return Err(StartError::Unidentified(error.message)),
         };
         let state = Mutex::new(State::new(&registry));
-        let operator = Arc::new(Self { registry, cluster, cluster_id, sources, state, changed: Notify::new() });
+        let operator = Arc::new_cyclic(|itself| {
+            let (changed, further, itself) = (Notify::new(), Mutex::default(), itself.clone());
+            Self { registry, cluster, cluster_id, sources, state, changed, further, itself }
+        });
 
         let (sender, mut synced) = mpsc::channel(operator.sources.len());
         for index in 0..operator.sources.len() {

@@ -9,6 +9,7 @@ use std::{
 use fairlead_core::{Api, ConnectionSettings, Error, Hint, Key, Next, Object, ObjectType, Place, pass::Registry};
 
 use crate::{
+    defined::Defined,
     readers::{Readers, Reads},
     scheduler::{Health, LaneId, MOST_DOUBLINGS, Outcome, Scheduler, Urgency, Work},
     store::{Role, Store, hash},
@@ -48,6 +49,8 @@ pub struct Link {
     pub open: Option<Opened>,
     /// Why it cannot be used.
     pub fault: Option<Error>,
+    /// The kind that it defines.
+    pub defined: Option<Defined>,
 }
 
 #[derive(Clone)]
@@ -67,6 +70,7 @@ pub struct State {
     pub resting: HashSet<Key>,
     readers: Readers,
     surveyed: Vec<&'static str>,
+    connections: Vec<&'static str>,
     /// When work began. Until then, the store is still filling.
     started: Option<Instant>,
 }
@@ -83,6 +87,7 @@ impl State {
             resting: HashSet::new(),
             readers: Readers::default(),
             surveyed: surveyed.map(|info| info.object_type.kind).collect(),
+            connections: registry.connections.iter().map(|kind| kind.object_type().kind).collect(),
             started: None,
         }
     }
@@ -129,7 +134,21 @@ impl State {
             }
         }
         if stamp != self.store.stamp(key) {
-            self.wake_readers(key);
+            self.spread(role, key);
+        }
+    }
+
+    /// The kind with this name that a connection defines, and that connection.
+    pub fn defined(&self, kind: &str) -> Option<(&Key, &Defined)> {
+        self.links.iter().find_map(|(key, link)| Some((key, link.defined.as_ref().filter(|it| it.kind() == kind)?)))
+    }
+
+    fn spread(&mut self, role: Role, changed: &Key) {
+        self.wake_readers(changed);
+        if role == Role::Input && changed.kind() != ObjectType::SECRET.kind {
+            for collection in self.store.stir(changed) {
+                self.wake_readers(&collection);
+            }
         }
     }
 
@@ -139,13 +158,16 @@ impl State {
             self.scheduler.forget(&Job::Pass(key.clone()));
             self.resting.remove(key);
             self.readers.set(key, Reads::new());
-            if self.links.remove(key).is_some() {
+            if let Some(link) = self.links.remove(key) {
+                for instance in link.defined.map(|it| self.store.keys(role, it.kind())).unwrap_or_default() {
+                    self.remove(role, &instance);
+                }
                 self.scheduler.forget(&Job::Feed(key.clone()));
                 // Its resources must run, to say that it is gone.
                 self.scheduler.lane(&LaneId::Of(key.clone())).health = Health::Up;
             }
         }
-        self.wake_readers(key);
+        self.spread(role, key);
     }
 
     pub fn wake(&mut self, key: &Key, urgency: Urgency) {
@@ -260,8 +282,9 @@ impl State {
     /// Makes a resource known to the scheduler. A connection with a new spec holds its lane until it is probed.
     fn admit(&mut self, resource: &Object, new_spec: bool) {
         let key = &resource.key;
-        if !key.namespace().is_empty() {
-            let connection = || self.store.get(key)?.place.as_ref()?.connection();
+        if !self.connections.contains(&key.kind()) {
+            let definer = self.defined(key.kind()).map(|(definer, _)| definer.clone());
+            let connection = || definer.or_else(|| self.store.get(key)?.place.as_ref()?.connection());
             self.scheduler.enrol(&Job::Pass(key.clone()), || connection().map_or(LaneId::Unplaced, LaneId::Of));
         } else if new_spec {
             self.scheduler.enrol(&Job::Pass(key.clone()), || LaneId::Probes);

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use fairlead_core::{Key, Memo, OWNER_LABEL, Object, Place};
+use fairlead_core::{INSTANCE_LABEL, Key, Memo, OWNER_LABEL, Object, Place};
 
 /// Stands for what a reader of an object can depend on. It is zero for an object that does not exist.
 pub type Stamp = u64;
@@ -19,7 +19,10 @@ pub enum Role {
     Namespace,
     /// An object with our owner label.
     Owned,
-    /// A Secret without that label. Only its version is kept, until a resource reads it.
+    /// An object that an instance of a blueprint expands into.
+    Child,
+    /// A Secret without our owner label, or an object that a hook is shown. Only its version is kept, until a resource
+    /// reads it as a Secret.
     Input,
 }
 
@@ -42,11 +45,12 @@ impl Stored {
                 let mut annotations = object.annotations();
                 annotations.remove(Memo::ANNOTATION);
                 let identity = (&object.uid, object.generation, object.deleting);
-                stored.edition = hash((identity, annotations));
+                stored.edition = hash((identity, annotations, object.labels()));
                 stored.place = object.memo().filter(|_| object.is_held()).map(|memo| memo.place);
                 stored.stamp = hash((identity, &stored.place, object.status().outputs));
             }
             Role::Namespace => stored.stamp = hash((&object.uid, object.deleting, object.labels())),
+            Role::Child => stored.owner = object.labels().remove(INSTANCE_LABEL).map(|label| children_of(&label)),
             Role::Owned | Role::Input => stored.owner = object.labels().remove(OWNER_LABEL),
         }
         stored
@@ -58,6 +62,8 @@ pub struct Store {
     objects: BTreeMap<Key, Stored>,
     /// The version of each Secret that is not ours, and the Secret itself once it has been read.
     inputs: HashMap<Key, (u64, Option<Arc<Object>>)>,
+    /// How often the inputs of a kind have changed, in one namespace or in all, under a key with no name.
+    collections: HashMap<Key, Stamp>,
     by_owner: BTreeSet<(String, Key)>,
     by_place: BTreeSet<(Place, Key)>,
     unplaced: BTreeSet<Key>,
@@ -105,7 +111,19 @@ impl Store {
 
     pub fn stamp(&self, key: &Key) -> Stamp {
         let own = self.get(key).map(|stored| stored.stamp);
-        own.max(self.version(Role::Input, key)).unwrap_or_default()
+        own.max(self.version(Role::Input, key)).or_else(|| self.collections.get(key).copied()).unwrap_or_default()
+    }
+
+    /// Counts a change of an input against the collections that it is in, and gives those.
+    pub fn stir(&mut self, input: &Key) -> [Key; 2] {
+        [input.namespace(), ""].map(|namespace| Key::new(input.kind(), namespace, "")).map(|collection| {
+            *self.collections.entry(collection.clone()).or_default() += 1;
+            collection
+        })
+    }
+
+    pub fn children(&self, label: &str) -> Vec<Key> {
+        self.owned(&children_of(label)).cloned().collect()
     }
 
     /// A Secret that is not ours, if it has been read since it last changed.
@@ -168,6 +186,11 @@ impl Store {
         let entries = self.by_owner.range((label.to_owned(), Key::global("", ""))..);
         entries.take_while(move |entry| entry.0 == label).map(|entry| &entry.1)
     }
+}
+
+/// Keeps children apart from the objects with the owner label, in the one index.
+fn children_of(label: &str) -> String {
+    format!("{INSTANCE_LABEL}={label}")
 }
 
 pub fn hash(value: impl Hash) -> u64 {

@@ -10,7 +10,7 @@ use std::{
     },
 };
 
-use fairlead_core::{Key, Manifest, OWNER_LABEL, Object, ObjectType};
+use fairlead_core::{INSTANCE_LABEL, Key, Manifest, OWNER_LABEL, Object, ObjectType, intern, pass::Managed};
 use futures::StreamExt;
 use kube::{
     Api, Resource,
@@ -20,7 +20,8 @@ use kube::{
         watcher::{self, Event},
     },
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::{Operator, StartError, state::State, store::Role};
@@ -32,31 +33,57 @@ const PAGE_SIZE: u32 = 100;
 pub struct Source {
     pub object_type: ObjectType,
     pub role: Role,
+    /// The kind in the keys of its objects.
+    pub id: &'static str,
+    keeps_whole: bool,
     /// The latest version that the watch has delivered. A reply up to that one is old news.
     delivered: AtomicU64,
 }
 
+/// How much of each object a watch reads.
+const METADATA: u8 = 0;
+const PARTS: u8 = 1;
+const WHOLE: u8 = 2;
+
 impl Source {
     pub fn new(object_type: ObjectType, role: Role) -> Self {
-        Self { object_type, role, delivered: AtomicU64::new(0) }
+        Self { object_type, role, id: object_type.kind, keeps_whole: false, delivered: AtomicU64::new(0) }
+    }
+
+    /// A watch of the resources of a kind that was defined at run time.
+    pub fn of_instances(kind: &dyn Managed) -> Self {
+        Self { keeps_whole: kind.needs_whole(), ..Self::new(kind.info().object_type, Role::Resource) }
+    }
+
+    /// A watch of a type that may be any, and so have the name of another.
+    pub fn qualified(object_type: ObjectType, role: Role) -> Self {
+        Self { id: intern(&object_type.qualified()), keeps_whole: role == Role::Child, ..Self::new(object_type, role) }
+    }
+
+    /// Keeps of an object what this watch does.
+    pub fn object(&self, whole: Value) -> Object {
+        let object = Object::keeping_whole(self.id, self.object_type, whole);
+        if self.role == Role::Child { object.only_whole() } else { object }
     }
 
     /// Watches for ever. Reports to `synced` when the first listing is in, or cannot be had.
     pub async fn watch(&self, operator: &Operator, synced: mpsc::Sender<Result<(), StartError>>) {
         match self.role {
-            Role::Input => self.watch_as::<true>(operator, synced).await,
-            _ => self.watch_as::<false>(operator, synced).await,
+            Role::Input => self.watch_as::<METADATA>(operator, synced).await,
+            _ if self.keeps_whole => self.watch_as::<WHOLE>(operator, synced).await,
+            _ => self.watch_as::<PARTS>(operator, synced).await,
         }
     }
 
-    async fn watch_as<const METADATA: bool>(&self, operator: &Operator, synced: mpsc::Sender<Result<(), StartError>>) {
+    async fn watch_as<const M: u8>(&self, operator: &Operator, synced: mpsc::Sender<Result<(), StartError>>) {
         let config = watcher::Config::default().page_size(PAGE_SIZE);
         let config = match self.role {
             Role::Owned => config.labels(OWNER_LABEL),
-            Role::Input => config.labels(&format!("!{OWNER_LABEL}")),
-            Role::Resource | Role::Namespace => config,
+            Role::Child => config.labels(INSTANCE_LABEL),
+            Role::Input if self.id == ObjectType::SECRET.kind => config.labels(&format!("!{OWNER_LABEL}")),
+            Role::Input | Role::Resource | Role::Namespace => config,
         };
-        let api = Api::<Watched<METADATA>>::all_with(operator.cluster.client.clone(), &self.object_type);
+        let api = Api::<Watched<M>>::all_with(operator.cluster.client.clone(), &self.object_type);
         let mut events = watcher::watcher(api, config).default_backoff().boxed();
         let (mut synced, mut listed) = (Some(synced), HashSet::new());
         while let Some(event) = events.next().await {
@@ -77,8 +104,11 @@ impl Source {
     }
 
     /// Applies one event, and tells whether it ended a listing.
-    fn ingest<const M: bool>(&self, state: &mut State, event: Event<Watched<M>>, listed: &mut HashSet<Key>) -> bool {
-        let object = |watched: Watched<M>| Arc::new(Object::new(self.object_type.kind, watched.manifest));
+    fn ingest<const M: u8>(&self, state: &mut State, event: Event<Watched<M>>, listed: &mut HashSet<Key>) -> bool {
+        let object = |watched: Watched<M>| match watched.content {
+            Content::Parts(manifest) => Arc::new(Object::new(self.id, *manifest)),
+            Content::Whole(value) => Arc::new(self.object(value)),
+        };
         match event {
             Event::Init => {
                 listed.clear();
@@ -94,8 +124,7 @@ impl Source {
             }
             Event::InitDone => {
                 let listed = std::mem::take(listed);
-                for key in state.store.keys(self.role, self.object_type.kind).iter().filter(|key| !listed.contains(key))
-                {
+                for key in state.store.keys(self.role, self.id).iter().filter(|key| !listed.contains(key)) {
                     state.remove(self.role, key);
                 }
                 return true;
@@ -147,29 +176,38 @@ fn describe(error: &watcher::Error) -> String {
 }
 
 /// A manifest in the shape that kube's watcher wants, which reads nothing but the version.
-#[derive(Clone, Deserialize)]
-#[serde(from = "Manifest")]
-struct Watched<const METADATA: bool> {
+#[derive(Clone)]
+struct Watched<const M: u8> {
     meta: ObjectMeta,
-    manifest: Manifest,
+    content: Content,
 }
 
-impl<const M: bool> From<Manifest> for Watched<M> {
-    fn from(manifest: Manifest) -> Self {
-        Self {
-            meta: ObjectMeta { resource_version: Some(manifest.version().into()), ..ObjectMeta::default() },
-            manifest,
-        }
+#[derive(Clone)]
+enum Content {
+    Parts(Box<Manifest>),
+    Whole(Value),
+}
+
+impl<'de, const M: u8> Deserialize<'de> for Watched<M> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (version, content) = if M == WHOLE {
+            let whole = Value::deserialize(deserializer)?;
+            (whole["metadata"]["resourceVersion"].as_str().map(String::from), Content::Whole(whole))
+        } else {
+            let manifest = Box::<Manifest>::deserialize(deserializer)?;
+            (Some(manifest.version().into()), Content::Parts(manifest))
+        };
+        Ok(Self { meta: ObjectMeta { resource_version: version, ..ObjectMeta::default() }, content })
     }
 }
 
-impl<const M: bool> fmt::Debug for Watched<M> {
+impl<const M: u8> fmt::Debug for Watched<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "version {}", self.manifest.version())
+        write!(f, "version {:?}", self.meta.resource_version)
     }
 }
 
-impl<const METADATA: bool> Resource for Watched<METADATA> {
+impl<const M: u8> Resource for Watched<M> {
     type DynamicType = ObjectType;
     type Scope = DynamicResourceScope;
 
@@ -190,7 +228,7 @@ impl<const METADATA: bool> Resource for Watched<METADATA> {
     }
 
     fn metadata_api() -> bool {
-        METADATA
+        M == METADATA
     }
 
     fn meta(&self) -> &ObjectMeta {

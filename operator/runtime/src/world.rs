@@ -3,17 +3,22 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use fairlead_core::{Api, Class, Error, Key, Lookup, Next, OWNER_LABEL, Object, Place, Result, World};
+use fairlead_core::{
+    Api, Class, Error, INSTANCE_LABEL, Key, Kubernetes, Lookup, Next, OWNER_LABEL, Object, ObjectType, Place, Result,
+    Served, Target, Verb, World,
+};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
     Operator,
+    defined::Watch,
     readers::Reads,
     scheduler::LaneId,
     state::{Ending, Job},
     store::{Role, Store},
+    watch::Source,
 };
 
 /// How many dependents a message names.
@@ -44,20 +49,31 @@ impl<'a> JobWorld<'a> {
     /// Takes the reply to one of our calls into the store, without waking ourselves for it.
     pub fn absorb(&self, reply: Option<Object>) -> Option<Arc<Object>> {
         let object = Arc::new(reply?);
-        let source = self.operator.sources.iter().find(|source| {
-            source.object_type.kind == object.key.kind()
+        let defined = self.operator.cluster.defined(object.key.kind());
+        let source = self.operator.sources.iter().chain(defined.as_deref()).find(|source| {
+            source.id == object.key.kind()
                 && (source.role == Role::Resource
                     || source.role == Role::Owned && object.labels().contains_key(OWNER_LABEL))
         });
         if let Some(source) = source {
-            self.operator.update(|state| source.offer(state, &object));
-            if source.role == Role::Owned {
-                let mut reads = self.reads.lock();
-                reads.retain(|read| read.0 != object.key);
-                reads.push((object.key.clone(), object.version));
-            }
+            self.offer(source, &object);
         }
         Some(object)
+    }
+
+    fn offer(&self, source: &Source, object: &Arc<Object>) {
+        self.operator.update(|state| source.offer(state, object));
+        if source.role != Role::Resource {
+            let mut reads = self.reads.lock();
+            reads.retain(|read| read.0 != object.key);
+            reads.push((object.key.clone(), object.version));
+        }
+    }
+
+    /// The one watch of a type in this role, which is started if need be.
+    async fn further(&self, object_type: ObjectType, role: Role) -> Result<()> {
+        let cell = self.operator.further.lock().entry((role, object_type.qualified())).or_default().clone();
+        cell.get_or_try_init(|| self.operator.watch(Source::qualified(object_type, role).into())).await.map(drop)
     }
 
     fn read(&self, store: &Store, key: &Key) -> Option<Arc<Object>> {
@@ -82,6 +98,10 @@ impl Lookup for JobWorld<'_> {
     fn occupants(&self, place: &Place) -> Vec<Arc<Object>> {
         let store = &self.operator.state.lock().store;
         store.occupants(place).filter_map(|key| self.read(store, key)).collect()
+    }
+
+    fn kubernetes(&self) -> Option<&dyn Kubernetes> {
+        Some(self)
     }
 
     async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>> {
@@ -160,5 +180,43 @@ impl World for JobWorld<'_> {
 
     async fn delete(&self, object: &Object) -> Result<()> {
         self.operator.cluster.delete(object).await
+    }
+}
+
+#[async_trait]
+impl Kubernetes for JobWorld<'_> {
+    async fn discover(&self, api_version: &str) -> Result<Vec<Served>> {
+        self.operator.cluster.discover(api_version).await
+    }
+
+    async fn watch_children(&self, object_type: ObjectType) -> Result<()> {
+        self.further(object_type, Role::Child).await
+    }
+
+    fn children(&self, label: &str) -> Vec<Arc<Object>> {
+        let store = &self.operator.state.lock().store;
+        store.children(label).iter().filter_map(|key| self.read(store, key)).collect()
+    }
+
+    async fn follow(&self, target: Target<'_>) -> Result<()> {
+        self.further(target.object_type, Role::Input).await?;
+        self.get(&target.key());
+        Ok(())
+    }
+
+    async fn call(&self, target: Target<'_>, verb: Verb<'_>) -> Result<Option<Value>> {
+        let reply = self.operator.cluster.call(target, verb).await?;
+        let cell = self.operator.further.lock().get(&(Role::Child, target.object_type.qualified())).cloned();
+        if let Some(Watch { source, .. }) = cell.as_ref().and_then(|cell| cell.get())
+            && let Some(child) = reply.as_ref().filter(|it| it["metadata"]["labels"].get(INSTANCE_LABEL).is_some())
+            && !matches!(verb, Verb::Delete(_))
+        {
+            self.offer(source, &source.object(child.clone()).into());
+        }
+        Ok(reply)
+    }
+
+    async fn list(&self, target: Target<'_>, selector: &str) -> Result<Vec<Value>> {
+        self.operator.cluster.select(target, selector).await
     }
 }

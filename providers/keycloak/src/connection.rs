@@ -178,7 +178,7 @@ async fn http_client(spec: &Spec, lookup: &dyn Lookup) -> Result<reqwest::Client
         })?);
     }
     builder.build().map_err(|error| {
-        let cause = crate::api::root_cause(&error);
+        let cause = fairlead_core::root_cause(&error);
         Error::invalid(format!("TLS cannot be set up: {cause}. Check spec.caBundleRef and spec.clientCertificateRef."))
     })
 }

@@ -20,11 +20,22 @@ const AT_A_TIME: usize = 8;
 
 pub fn run(stage: &Stage, options: &Options) -> Result<()> {
     let bench = Bench::new(stage, options.clients)?;
+    let (floor, ours) =
+        (|| bench.trial(|| bench.bare_calls()), || bench.trial(|| bench.operator("The client is as declared")));
+    compare(&format!("{} clients", options.clients), options, floor, ours)
+}
+
+/// Has the bare calls and the operator take turns, and prints how they did.
+pub fn compare(
+    what: &str,
+    options: &Options,
+    floor: impl Fn() -> Result<f64>,
+    operator: impl Fn() -> Result<[f64; 3]>,
+) -> Result<()> {
     let mut samples = Vec::new();
     for round in 1..=u32::from(options.runs) + 2 {
         let sample = with_progress(&format!("Round {round} of {}", u32::from(options.runs) + 2), || {
-            let floor = bench.trial(|| bench.bare_calls())?;
-            let [time, memory, cpu] = bench.trial(|| bench.operator())?;
+            let (floor, [time, memory, cpu]) = (floor()?, operator()?);
             Ok([floor, time, time / floor, memory, cpu])
         })?;
         samples.extend((round > 2).then_some(sample));
@@ -33,14 +44,11 @@ pub fn run(stage: &Stage, options: &Options) -> Result<()> {
     let rows =
         ["the bare calls, s", "Fairlead, s", "Fairlead, times the bare calls", "peak memory, MiB", "own CPU time, s"];
     let column = |(index, row)| (row, samples.iter().map(|sample| sample[index]).collect());
-    print_table(
-        &format!("{} clients from cold; {} runs", options.clients, options.runs),
-        rows.into_iter().enumerate().map(column),
-    );
+    print_table(&format!("{what} from cold; {} runs", options.runs), rows.into_iter().enumerate().map(column));
     Ok(())
 }
 
-struct Bench<'a> {
+pub struct Bench<'a> {
     stage: &'a Stage,
     names: Vec<String>,
     realm: Handle,
@@ -49,7 +57,7 @@ struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    fn new(stage: &'a Stage, clients: usize) -> Result<Self> {
+    pub fn new(stage: &'a Stage, clients: usize) -> Result<Self> {
         let kube = &stage.plane.kube;
         Ok(Self {
             http: Client::builder().tls_certs_only([Certificate::from_pem(kube.authority.as_bytes())?]).build()?,
@@ -94,8 +102,8 @@ impl<'a> Bench<'a> {
         Ok(result)
     }
 
-    /// Seconds from the operator's start until every client is Ready, its peak MiB, and its CPU seconds.
-    fn operator(&self) -> Result<[f64; 3]> {
+    /// Seconds from the operator's start until it has logged `sign` of every resource, its peak MiB, and its CPU seconds.
+    pub fn operator(&self, sign: &str) -> Result<[f64; 3]> {
         let began = Instant::now();
         let operator = self.stage.operator()?;
         // Its log says when each status has been written. Asking the API server would slow both down.
@@ -103,7 +111,7 @@ impl<'a> Bench<'a> {
         while ready < self.names.len() {
             log.read_line(&mut line)?;
             if line.ends_with('\n') {
-                ready += usize::from(line.contains("The client is as declared"));
+                ready += usize::from(line.contains(sign));
                 line.clear();
             } else {
                 ensure!(began.elapsed() < Duration::from_mins(10), "not done:\n{}", operator.process.log_tail());
@@ -161,17 +169,32 @@ impl<'a> Bench<'a> {
     }
 
     #[expect(clippy::needless_pass_by_value, reason = "callers write their closure in place")]
-    fn each(&self, work: impl AsyncFn(&str) -> Result<()>) -> Result<()> {
+    pub fn each(&self, work: impl AsyncFn(&str) -> Result<()>) -> Result<()> {
         self.runtime
             .block_on(stream::iter(&self.names).map(|name| work(name)).buffer_unordered(AT_A_TIME).try_collect())
     }
 
     async fn kube(&self, method: Method, path: &str, body: &Value) -> Result<()> {
+        self.call(method, path, body).await.map(drop)
+    }
+
+    /// A path with a field manager makes a patch a server-side apply.
+    pub async fn call(&self, method: Method, path: &str, body: &Value) -> Result<String> {
         let kube = &self.stage.plane.kube;
-        let media = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let media = match method {
+            Method::PATCH if path.contains("fieldManager") => "application/apply-patch+yaml",
+            Method::PATCH => "application/merge-patch+json",
+            _ => "application/json",
+        };
         let request = self.http.request(method, format!("{}{path}", kube.url)).bearer_auth(&kube.token);
-        request.header("content-type", media).body(body.to_string()).send().await?.error_for_status()?.bytes().await?;
-        Ok(())
+        Ok(request
+            .header("content-type", media)
+            .body(body.to_string())
+            .send()
+            .await?
+            .error_for_status()?
+            .text()
+            .await?)
     }
 }
 

@@ -3,6 +3,7 @@
 mod clients;
 mod commands;
 mod edits;
+mod instances;
 
 use std::path::Path;
 
@@ -17,7 +18,7 @@ const NAMESPACE: &str = "bench";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// How many clients to create in a run
+    /// How many clients, and how many instances, to create in a run
     #[arg(long, default_value_t = 1000)]
     clients: usize,
     /// How many measured runs each side gets, after two that warm the servers
@@ -32,6 +33,7 @@ pub struct Options {
 enum Part {
     Clients,
     Commands,
+    Instances,
     Edits,
 }
 
@@ -44,6 +46,7 @@ pub fn run(binary: &Path, options: &Options) -> Result<()> {
         match part {
             Part::Clients => clients::run(&stage, options)?,
             Part::Commands => commands::run(&stage, options)?,
+            Part::Instances => instances::run(&stage, options)?,
             Part::Edits => edits::run(&stage)?,
         }
     }

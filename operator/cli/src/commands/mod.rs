@@ -4,6 +4,7 @@ pub mod crds;
 pub mod import;
 pub mod plan;
 pub mod reconcile;
+pub mod render;
 pub mod run;
 pub mod status;
 pub mod validate;

@@ -1,17 +1,17 @@
 //! `fairlead reconcile`
 
-use std::{process::ExitCode, time::Duration};
+use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use fairlead_core::{Condition, Key, Reason, Status, pass::Registry};
-use fairlead_runtime::Cluster;
+use fairlead_runtime::{Cluster, inspection::Snapshot};
 use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
     access::Access,
-    schema, spelling,
+    kinds, schema, spelling,
     terminal::{self, BAD, GOOD, inert},
 };
 
@@ -30,7 +30,16 @@ pub struct Options {
 
 pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Result<ExitCode> {
     let (cluster, namespace) = access.cluster(registry).await?;
-    let key = parse(registry, &options.resource.join("/"), &namespace)?;
+    let text = options.resource.join("/");
+    let key = if let Ok(key) = parse(registry, &text, &namespace) {
+        key
+    } else {
+        let none = BTreeSet::new();
+        let mut snapshot = Snapshot::read(registry, access.cluster(registry).await?.0, &none, false).await?;
+        let (registry, _) = kinds::extend(registry, &mut [], &namespace, &mut snapshot, &none).await?;
+        cluster.include(&registry);
+        parse(&registry, &text, &namespace)?
+    };
     let request = Timestamp::now().to_string();
     let patch = json!({"metadata": {"annotations": {Status::REQUEST: request}}});
     cluster.patch(&key, &patch).await?.with_context(|| format!("{key} does not exist. Check the name, and -n"))?;
@@ -80,5 +89,5 @@ fn parse(registry: &Registry, text: &str, namespace: &str) -> Result<Key> {
     let kinds: Vec<&str> = registry.types().map(|it| it.kind).collect();
     let advice = || spelling::suggest(word, kinds.iter().copied(), &format!("Use one of {}", kinds.join(", ")));
     let kind = found.with_context(|| format!("{kind:?} is not one of Fairlead's kinds. {}", advice()))?.kind;
-    Ok(Key::new(kind, if registry.find_connection(kind).is_some() { "" } else { namespace }, name))
+    Ok(Key::new(kind, if registry.is_global(kind) { "" } else { namespace }, name))
 }

@@ -11,6 +11,7 @@ use super::Format;
 use crate::{
     access::Access,
     findings::{self, Finding},
+    kinds,
     manifests::{Inputs, Manifests, NONE_FOUND},
     review::review,
     terminal::{self, count},
@@ -30,10 +31,13 @@ pub struct Options {
 
 pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Result<ExitCode> {
     let Inputs { files, recursive } = &options.inputs;
-    let manifests = Manifests::read(registry, files, *recursive, access.namespace_or_default());
+    let mut manifests = Manifests::read(registry, files, *recursive, access.namespace_or_default());
     ensure!(!manifests.is_empty(), NONE_FOUND);
-    let found = review(registry, &manifests).await?;
+    let registry = &kinds::extend_offline(registry, &mut manifests, access.namespace_or_default()).await?;
     let resources = manifests.count_resources(registry);
+    // The review tells of an instance that cannot be expanded.
+    kinds::expand(registry, &mut manifests, false).await;
+    let found = review(registry, &manifests).await?;
     terminal::print(&match options.output {
         Format::Text => {
             format!("{}{}: {}.\n", findings::render(&found), count(resources, "resource"), findings::tally(&found))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fairlead_core::{Key, Object, ObjectType};
+use fairlead_core::{Key, Object, ObjectType, drop_nulls};
 use serde_json::{Value, json};
 
 use super::File;
@@ -15,17 +15,27 @@ pub struct Origin {
     pub index: usize,
     /// Its path within that, if that is a list.
     pub prefix: String,
+    /// What it is, if it is not in the file itself, and the manifest there expands into it.
+    expanded: Option<String>,
 }
 
 impl Origin {
+    pub fn new(file: &Arc<File>, index: usize) -> Self {
+        Self { file: file.clone(), index, prefix: String::new(), expanded: None }
+    }
+
     pub fn below(&self, step: &str) -> Self {
-        Self { file: self.file.clone(), index: self.index, prefix: self.path(step) }
+        Self { prefix: self.path(step), ..Self::new(&self.file, self.index) }
     }
 
     /// An error at a field, or at the first value below it that the message quotes.
     pub fn error(&self, field: &str, message: impl Into<String>) -> Finding {
         let message = message.into();
-        let spot = self.file.locate(self.index, &self.path(field), message.split('"').nth(1));
+        let (path, message) = match &self.expanded {
+            Some(child) => ("spec", format!("In {child}, which this expands into: {message}")),
+            None => (field, message),
+        };
+        let spot = self.file.locate(self.index, &self.path(path), message.split('"').nth(1));
         Finding { field: field.into(), ..Finding::error(&self.file, message).at(spot) }
     }
 
@@ -46,6 +56,15 @@ impl Document {
     pub(super) fn new(key: Key, origin: Origin, mut value: Value) -> Self {
         drop_nulls(&mut value);
         Self { key, value, origin }
+    }
+
+    pub(super) fn origin_of(&self, child: &Value) -> Origin {
+        let Origin { file, index, prefix, .. } = &self.origin;
+        Origin {
+            prefix: prefix.clone(),
+            expanded: Some(Object::from_value(child).key.to_string()),
+            ..Origin::new(file, *index)
+        }
     }
 
     pub fn is_secret(&self) -> bool {
@@ -74,16 +93,5 @@ impl Document {
         });
         let data: Value = unwrapped.chain(encoded).collect();
         Object::from_value(&json!({"kind": key.kind(), "metadata": metadata, "spec": value["spec"], "data": data}))
-    }
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(entries) => {
-            entries.retain(|_, value| !value.is_null());
-            entries.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
     }
 }

@@ -40,6 +40,8 @@ pub struct Manifests {
     pub documents: BTreeMap<Key, Document>,
     /// Secrets that are encrypted, or that another operator will make.
     pub veiled: BTreeSet<Key>,
+    /// Manifests of other kinds, which a connection may yet define.
+    others: Vec<(Origin, Value)>,
     /// How many objects there are, of any kind.
     total: usize,
     /// What kept anything from being read.
@@ -64,9 +66,35 @@ impl Manifests {
         let (mut reader, file) =
             (Reader { registry, namespace, manifests: Self::default() }, File::new("the command line", &[]));
         for value in values {
-            reader.add(Origin { file: file.clone(), index: 0, prefix: String::new() }, value, true);
+            reader.add(Origin::new(&file, 0), value, true);
         }
         reader.manifests
+    }
+
+    /// Takes in the manifests of the kinds that `registry` has gained.
+    pub fn admit(&mut self, registry: &Registry, namespace: &str) {
+        let others = std::mem::take(&mut self.others);
+        self.add(registry, namespace, others);
+    }
+
+    /// Takes in what a resource expands into. What is wrong with that is told at the resource.
+    pub fn add_children(&mut self, registry: &Registry, parent: &Key, children: Vec<Value>) {
+        let Some(parent) = self.documents.get(parent) else { return };
+        let children: Vec<_> = children.into_iter().map(|child| (parent.origin_of(&child), child)).collect();
+        self.add(registry, "", children);
+    }
+
+    fn add(&mut self, registry: &Registry, namespace: &str, values: Vec<(Origin, Value)>) {
+        let mut reader = Reader { registry, namespace, manifests: std::mem::take(self) };
+        for (origin, value) in values {
+            reader.add(origin, value, true);
+        }
+        *self = reader.manifests;
+    }
+
+    /// The manifests of kinds that are not Fairlead's.
+    pub fn others(&self) -> impl Iterator<Item = &Value> {
+        self.others.iter().map(|(_, value)| value)
     }
 
     /// Whether there was nothing at all to read, as when the command before a pipe has failed.
@@ -111,7 +139,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn add_file(&mut self, file: &Arc<File>, is_named: bool) -> Result<(), Finding> {
         for (index, value) in file.documents()?.into_iter().enumerate() {
-            self.add(Origin { file: file.clone(), index, prefix: String::new() }, value, is_named);
+            self.add(Origin::new(file, index), value, is_named);
         }
         Ok(())
     }
@@ -135,7 +163,10 @@ impl Reader<'_> {
             Ok(_) if kind.is_empty() || api_version.is_empty() && kind != "Kustomization" => {
                 self.manifests.findings.extend(no_manifest(&origin, &value, is_named));
             }
-            Ok(_) => self.pass_over(&kind, &value),
+            Ok(_) => {
+                self.pass_over(&kind, &value);
+                self.manifests.others.push((origin, value));
+            }
             Err((field, message)) => self.manifests.findings.push(origin.error(field, message)),
         }
     }
@@ -144,7 +175,10 @@ impl Reader<'_> {
     fn recognise(&self, api_version: &str, kind: &str) -> Result<Option<ObjectType>, (&'static str, String)> {
         let mut known = self.registry.types().chain([ObjectType::SECRET, ObjectType::NAMESPACE]);
         let group = api_version.split('/').next().unwrap_or_default();
-        let is_ours = |it: ObjectType| spelling::closest(group, [it.group]).is_some() || group == it.version;
+        let is_ours = |it: ObjectType| {
+            it.kind == kind
+                && (spelling::closest(group, [it.group]).is_some() || [it.group, it.version].contains(&group))
+        };
         let is_meant = group.contains(GROUP) || self.registry.types().any(is_ours);
         match known.find(|it| it.kind == kind) {
             Some(found) if found.api_version() == api_version => Ok(Some(found)),
@@ -162,8 +196,7 @@ impl Reader<'_> {
     }
 
     fn keep(&mut self, origin: Origin, object_type: ObjectType, value: Value) {
-        let is_global =
-            object_type == ObjectType::NAMESPACE || self.registry.find_connection(object_type.kind).is_some();
+        let is_global = object_type == ObjectType::NAMESPACE || self.registry.is_global(object_type.kind);
         let namespace = if is_global { "" } else { self.namespace_of(&value) };
         let key = Key::new(object_type.kind, namespace, value["metadata"]["name"].as_str().unwrap_or_default());
         let document = Document::new(key.clone(), origin, value);

@@ -21,20 +21,25 @@ static FUNCTIONS: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     context
 });
 
-/// Whether one of our own patterns is found in `text`.
+/// Whether a pattern is found in `text`. One that only the API server understands counts as found.
 pub fn matches(pattern: &str, text: &str) -> bool {
     static COMPILED: LazyLock<Mutex<HashMap<String, Option<Regex>>>> = LazyLock::new(Mutex::default);
     let mut compiled = COMPILED.lock();
     let regex = compiled.entry(pattern.into()).or_insert_with(|| Regex::new(pattern).ok());
-    regex.as_ref().is_some_and(|regex| regex.is_match(text))
+    regex.as_ref().is_none_or(|regex| regex.is_match(text))
 }
 
 #[derive(Deserialize)]
 pub struct Rule {
     rule: String,
+    #[serde(default = "breaks_a_rule")]
     pub message: String,
     #[serde(skip)]
     tree: OnceLock<Option<IdedExpr>>,
+}
+
+fn breaks_a_rule() -> String {
+    "it breaks a rule of its schema".into()
 }
 
 /// Those of these rules that `value` breaks.
@@ -45,7 +50,9 @@ pub fn broken<'a>(rules: &'a [Rule], value: &Value) -> Vec<&'a Rule> {
     }
     let is_broken = |rule: &&Rule| {
         let tree = rule.tree.get_or_init(|| PrattParser::new().parse(&rule.rule).ok());
-        tree.as_ref().is_none_or(|tree| context.resolve(tree) != Ok(true.into()))
+        // A Blueprint's rule may use what only the API server has, which then has the last word.
+        tree.as_ref().is_some_and(|tree| context.resolve(tree) == Ok(false.into()))
     };
-    rules.iter().filter(is_broken).collect()
+    // Nothing is known here of what an edit would replace.
+    rules.iter().filter(|rule| !rule.rule.contains("oldSelf")).filter(is_broken).collect()
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{await_dependents, finalizer_patch};
 use crate::{
     Api, ConnectionSettings, Connector, Destination, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Place,
-    Result, Strings, World, crd, typed,
+    Result, Strings, World, crd, definition::Definition, typed,
 };
 
 /// A [`Connector`] with its types hidden.
@@ -19,6 +19,9 @@ pub trait Connection: Send + Sync {
 
     /// Its CustomResourceDefinition.
     fn definition(&self) -> Value;
+
+    /// See [`Connector::define`].
+    async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>>;
 
     /// See [`Connector::connect`].
     async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api>;
@@ -49,7 +52,17 @@ impl<C: Connector> Connection for C {
     }
 
     fn definition(&self) -> Value {
-        crd::definition::<C::Spec, ConnectionSettings>(C::TYPE, "Cluster", C::DESCRIPTION, C::COLUMNS)
+        crd::definition::<ConnectionSettings>(
+            crd::schema::<C::Spec>(true),
+            C::TYPE,
+            "Cluster",
+            C::DESCRIPTION,
+            C::COLUMNS,
+        )
+    }
+
+    async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>> {
+        Connector::define(self, resource, lookup).await
     }
 
     async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api> {

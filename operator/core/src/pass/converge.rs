@@ -72,7 +72,7 @@ impl<K: Kind> Pass<'_, K> {
 
     /// The memo of a thing that exists, with this mark.
     fn memo_of(&self, place: &Place, mark: Option<&Mark>, notes: Option<Value>) -> Memo {
-        let irreplaceable = match K::INFO.if_vanished {
+        let irreplaceable = match self.info.if_vanished {
             IfVanished::Recreate => false,
             IfVanished::RecreateUnlessAdopted => mark.is_some_and(|mark| mark.adopted),
             IfVanished::Report => true,
@@ -82,7 +82,7 @@ impl<K: Kind> Pass<'_, K> {
 
     /// Whether a thing has existed that must never be made again. `kubectl replace` drops the memo, but not the status.
     fn had_irreplaceable_thing(&self) -> bool {
-        let published = || K::INFO.if_vanished == IfVanished::Report && !self.resource.status().outputs.is_empty();
+        let published = || self.info.if_vanished == IfVanished::Report && !self.resource.status().outputs.is_empty();
         self.memo.as_ref().map_or_else(published, |memo| memo.irreplaceable)
     }
 
@@ -110,11 +110,11 @@ impl<K: Kind> Pass<'_, K> {
         };
         let is_ours = |thing: K::Observed| intent.claimant().recognise(thing.mark().as_ref()).is_some();
         if self.observe(api, &pinned, &intent.mark, None).await?.map_or(self.had_irreplaceable_thing(), is_ours) {
-            let field = K::INFO.pins.iter().find(|pin| pin.0 == label).map_or(label, |pin| pin.1);
+            let field = self.info.pins.iter().find(|pin| pin.0 == label).map_or(label, |pin| pin.1);
             return Err(Error::immutable(format!(
                 "spec.{field} would move the {} from {label} {from:?} to {to:?}, which needs a new one. Put the \
                  field back, or declare the new one in a resource of its own.",
-                K::INFO.noun
+                self.info.noun
             )));
         }
         self.save(None).await?;
@@ -180,7 +180,7 @@ impl<K: Kind> Pass<'_, K> {
             return Err(Error::lost(format!(
                 "The {} cannot be found at {place}, and is not replaced by an empty one. Restore it, or delete this \
                  resource and apply it again to start afresh.",
-                K::INFO.noun
+                self.info.noun
             )));
         }
         let mark = self.judge(intent, thing);
@@ -192,7 +192,7 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     fn conclude(&self, intent: &Intent<K>, plan: Plan<K::Op>) -> Report {
-        let (noun, pending) = (K::INFO.noun, plan.summaries());
+        let (noun, pending) = (self.info.noun, plan.summaries());
         let report = match plan.wait {
             _ if !plan.steps.is_empty() => {
                 let message = format!(
@@ -203,7 +203,7 @@ impl<K: Kind> Pass<'_, K> {
             Some(Wait::Blocked(error)) => error.into(),
             Some(Wait::InBackground { message, after }) => Report::new(Reason::Synced, &message, Next::After(after)),
             None | Some(Wait::ForParent(_)) => {
-                let surveyed = K::INFO.surveyed && !intent.observe_only;
+                let surveyed = self.info.surveyed && !intent.observe_only;
                 let next =
                     if surveyed { Next::Survey { sweep: self.kind.needs_sweep(&intent.desired) } } else { Next::Drift };
                 Report::new(Reason::Synced, &format!("The {noun} is as declared."), next)

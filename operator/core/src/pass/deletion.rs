@@ -47,7 +47,7 @@ impl<K: Kind> Pass<'_, K> {
             self.world.patch(&self.resource.key, &finalizer_patch(&self.resource, false)).await?;
         }
 
-        let noun = K::INFO.noun;
+        let noun = self.info.noun;
         self.notices.extend(match fate {
             Fate::Gone => None,
             Fate::Retained(why) => Some(Notice::new("Retained", &format!("The {noun} stays, with its mark: {why}."))),
@@ -73,7 +73,7 @@ impl<K: Kind> Pass<'_, K> {
             _ => {}
         }
         let mut heir = self.heir(&place, common)?;
-        let retains = common.deletion_policy.unwrap_or(K::INFO.deletion_policy) == DeletionPolicy::Retain;
+        let retains = common.deletion_policy.unwrap_or(self.info.deletion_policy) == DeletionPolicy::Retain;
         if retains && heir.is_none() && !self.kind.looks_before_release(self.notes(), self.world.now()) {
             return Ok(Fate::Retained(BY_POLICY));
         }
@@ -119,7 +119,7 @@ impl<K: Kind> Pass<'_, K> {
             }
             self.act(&api, &place, plan.steps).await?;
         }
-        Err(Error::failed(format!("The provider accepted the deletion, but the {} is still there.", K::INFO.noun)))
+        Err(Error::failed(format!("The provider accepted the deletion, but the {} is still there.", self.info.noun)))
     }
 
     /// Another resource in the namespace that names the same thing, as when a manifest is renamed.
@@ -140,8 +140,7 @@ impl<K: Kind> Pass<'_, K> {
             None => Ok(None),
             Some(other) => Err(Error::missing(format!(
                 "Deletion waits for {}, which may name the same {} but waits for a reference. Mend or delete that.",
-                other.key,
-                K::INFO.noun
+                other.key, self.info.noun
             ))),
         }
     }
@@ -184,7 +183,7 @@ impl<K: Kind> Pass<'_, K> {
         let owned = owned.into_iter();
         let edits = match fate {
             Fate::HandedOver(heir) => {
-                let heir = Owner::new(heir, K::INFO.object_type);
+                let heir = Owner::new(heir, self.info.object_type);
                 owned.filter_map(|object| heir.edit(&object.key, json!({}), Some(&object))).collect()
             }
             _ if orphaned => Vec::new(),
@@ -194,6 +193,6 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     fn owned_objects(&self) -> Vec<Arc<Object>> {
-        Owner::new(&self.resource, K::INFO.object_type).objects(self.world)
+        Owner::new(&self.resource, self.info.object_type).objects(self.world)
     }
 }

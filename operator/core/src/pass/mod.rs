@@ -50,6 +50,11 @@ impl Registry {
         connections.chain(self.managed.iter().map(|kind| kind.info().object_type))
     }
 
+    /// Whether the resources of this kind are in no namespace.
+    pub fn is_global(&self, kind: &str) -> bool {
+        self.find_connection(kind).is_some() || self.find_managed(kind).is_some_and(Managed::is_global)
+    }
+
     /// Whether it has a kind with this name.
     pub fn has(&self, kind: &str) -> bool {
         self.types().any(|it| it.kind == kind)
@@ -80,6 +85,16 @@ pub trait Managed: Send + Sync {
 
     /// Its CustomResourceDefinition.
     fn definition(&self) -> Value;
+
+    /// Whether its resources are in no namespace.
+    fn is_global(&self) -> bool {
+        false
+    }
+
+    /// Whether its passes need [`Object::whole`].
+    fn needs_whole(&self) -> bool {
+        false
+    }
 
     /// Makes the thing equal to the resource, or finishes the resource's deletion.
     async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report;
@@ -114,11 +129,12 @@ pub trait Listed: Send + Sync {
 #[async_trait]
 impl<K: Kind> Managed for K {
     fn info(&self) -> KindInfo {
-        K::INFO
+        Kind::info(self)
     }
 
     fn definition(&self) -> Value {
-        crd::definition::<K::Spec, Common>(K::INFO.object_type, "Namespaced", K::INFO.description, K::INFO.columns)
+        let info = Kind::info(self);
+        crd::definition::<Common>(self.schema(), info.object_type, "Namespaced", info.description, info.columns)
     }
 
     async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report {
@@ -171,6 +187,7 @@ impl<K: Kind> Listed for Entry<'_, K> {
 /// The state of one pass.
 struct Pass<'a, K> {
     kind: &'a K,
+    info: KindInfo,
     world: &'a dyn World,
     /// The resource, as of our last write to it.
     resource: Arc<Object>,
@@ -188,6 +205,7 @@ impl<'a, K: Kind> Pass<'a, K> {
     fn new(kind: &'a K, resource: Arc<Object>, world: &'a dyn World) -> Self {
         Self {
             kind,
+            info: Kind::info(kind),
             world,
             memo: resource.memo(),
             resource,
@@ -296,14 +314,14 @@ fn open<K: Kind>(world: &dyn World, place: &Place, deleting: bool) -> Result<Arc
 }
 
 /// Puts the finalizer and a memo on this version of a resource, and gives its next version.
-async fn hold(world: &dyn World, resource: &Object, memo: Option<&Memo>) -> Result<Arc<Object>> {
+pub async fn hold(world: &dyn World, resource: &Object, memo: Option<&Memo>) -> Result<Arc<Object>> {
     let mut patch = finalizer_patch(resource, true);
     patch["metadata"]["annotations"][Memo::ANNOTATION] = json!(memo.map(|memo| json!(memo).to_string()));
     world.patch(&resource.key, &patch).await?.ok_or_else(|| Error::interrupted("the resource is gone"))
 }
 
 /// A patch that adds or removes our finalizer, on this version of the resource only.
-fn finalizer_patch(resource: &Object, held: bool) -> Value {
+pub fn finalizer_patch(resource: &Object, held: bool) -> Value {
     let others = resource.finalizers.iter().map(String::as_str).filter(|name| *name != Memo::FINALIZER);
     let finalizers: Vec<&str> = others.chain(held.then_some(Memo::FINALIZER)).collect();
     resource.guard(json!({"metadata": {"finalizers": finalizers}}))

@@ -23,7 +23,7 @@ impl<K: Kind> Pass<'_, K> {
             return Ok(Publication::default());
         }
 
-        let owner = Owner::new(&self.resource, K::INFO.object_type);
+        let owner = Owner::new(&self.resource, self.info.object_type);
         let mut edits = Vec::new();
         let mut wanted: Vec<&Key> = Vec::new();
         if let Some((secret, existing)) = &intent.secret {
@@ -50,7 +50,7 @@ impl<K: Kind> Pass<'_, K> {
             preview.objects.extend(edits.iter().filter_map(Edit::summary));
             return Ok(());
         }
-        let owner = Owner::new(&self.resource, K::INFO.object_type);
+        let owner = Owner::new(&self.resource, self.info.object_type);
         for edit in edits {
             owner.apply(edit, self.world).await?;
         }

@@ -38,7 +38,7 @@ impl<K: Kind> Pass<'_, K> {
             )));
         }
 
-        let owner = Owner::new(resource, K::INFO.object_type);
+        let owner = Owner::new(resource, self.info.object_type);
         let owned = owner.objects(lookup);
         let is_our_secret = |it: &&Arc<Object>| it.key.kind() == ObjectType::SECRET.kind;
         let held = owned.iter().find(is_our_secret).map(|secret| secret.data()).unwrap_or_default();
@@ -46,7 +46,7 @@ impl<K: Kind> Pass<'_, K> {
 
         let mut secret = None;
         if let Some(output) = common.output.or_else(|| self.kind.has_secret(&desired).then(Output::default)) {
-            let wanted = GeneratedSecret::new(&resource.key, &K::INFO, output, &self.kind.offers(&desired))?;
+            let wanted = GeneratedSecret::new(&resource.key, &self.info, output, &self.kind.offers(&desired))?;
             let existing = lookup.secret(&wanted.key).await?;
             if let Some(existing) = existing.as_ref().filter(|_| !observe_only) {
                 owner.check(existing).map_err(|error| error.advising("The field is spec.output.secretName."))?;
@@ -76,7 +76,7 @@ impl<K: Kind> Pass<'_, K> {
         if let Some(found) = thing.mark().filter(|found| self.preview.is_some() && self.inherits(found)) {
             return Ok(Some(found));
         }
-        let what = format!("The {} {:?}", K::INFO.noun, thing.identity().1);
+        let what = format!("The {} {:?}", self.info.noun, thing.identity().1);
         intent.claimant().claim(&what, thing.mark().as_ref(), |owner| self.owner(owner).is_some()).map(Some)
     }
 

@@ -6,7 +6,9 @@
 
 mod check;
 mod connections;
+mod kinds;
 mod lineage;
+mod objects;
 mod plan;
 mod rounds;
 mod snapshot;
@@ -15,6 +17,7 @@ mod stage;
 pub use self::{
     check::{Objection, check},
     connections::{Credentials, Opened},
+    kinds::{define, render},
     lineage::parent_of,
     plan::{Outcome, Proposal, Verdict, plan},
     snapshot::Snapshot,

@@ -7,7 +7,9 @@ use std::{
 
 use fairlead_core::{
     Action, Class, ConnectionSettings, Depth, Error, Key, Limits, Lookup, Object, ObjectType, Place, Preview, Reason,
-    Summary, World, pass::Registry, spec::Mode,
+    Summary, UNKNOWN, World,
+    pass::{Managed, Registry},
+    spec::Mode,
 };
 use futures::future::join_all;
 use serde::Serialize;
@@ -30,6 +32,8 @@ pub struct Proposal<'a> {
     pub veiled: BTreeSet<Key>,
     /// The manifests that were applied last. What only these have is deleted.
     pub base: &'a [Arc<Object>],
+    /// What is wrong with the connections among the manifests that define kinds.
+    pub objections: Vec<(Key, Error)>,
 }
 
 /// What would become of one resource's thing.
@@ -80,7 +84,7 @@ pub async fn plan(
     cluster: Option<&Snapshot>,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Vec<Outcome> {
-    let Proposal { manifests, veiled, base } = proposal;
+    let Proposal { manifests, veiled, base, objections } = proposal;
     let (proposed, as_based);
     proposed = Snapshot::of(registry, manifests.iter().cloned());
     let present = if let Some(cluster) = cluster {
@@ -92,22 +96,63 @@ pub async fn plan(
 
     let mut stage = Stage::new(registry, present, manifests);
     stage.veiled = veiled;
-    let kept = resources(registry, manifests);
-    let mut removed = resources(registry, base);
+    let (mut kept, mut removed) = (resources(registry, manifests), resources(registry, base));
     removed.retain(|key| !kept.contains(key) && stage.delete(key));
-    let concurrency =
-        stage.connect(kept.iter().chain(&removed), Credentials { trusted, proposed: &proposed, present }).await;
+    // A changed Blueprint reaches instances that no file mentions.
+    let is_reached = |it: &&Arc<Object>| {
+        registry.find_managed(it.key.kind()).is_some_and(Managed::needs_whole)
+            && !removed.contains(&it.key)
+            && parent_of(registry, it).is_some_and(|blueprint| proposed.get(&blueprint).is_some())
+    };
+    kept.extend(present.objects().filter(is_reached).map(|it| it.key.clone()));
+    let mentioned: Vec<Key> = kept.iter().chain(&removed).cloned().collect();
 
-    let manner = Manner { depth: Depth::Plan, concurrency, progress };
-    let mut trials = stage.rehearse(&kept, manner).await;
-    trials.extend(stage.rehearse(&removed, manner).await);
+    let (mut trials, mut removals) = (Trials::new(), Trials::new());
+    for _ in 0..MOST_GENERATIONS {
+        let concurrency =
+            stage.connect(kept.iter().chain(&removed), Credentials { trusted, proposed: &proposed, present }).await;
+        let manner = Manner { depth: Depth::Plan, concurrency, progress };
+        let (staying, going) = (stage.rehearse(&kept, manner).await, stage.rehearse(&removed, manner).await);
+        (kept, removed) = stage.expand(staying.values().chain(going.values()));
+        trials.extend(staying);
+        removals.extend(going);
+        if kept.is_empty() && removed.is_empty() {
+            break;
+        }
+    }
+    bereave(&mut trials, &removals);
+    trials.extend(removals);
     trials.extend(stage.bystanders(manifests, &trials).await);
-    stage.conclude(trials, kept.iter().chain(&removed))
+    let mut outcomes = stage.conclude(trials, mentioned.iter());
+    for (key, error) in objections {
+        for outcome in outcomes.iter_mut().filter(|outcome| outcome.key == key) {
+            (outcome.verdict, outcome.message) =
+                (Verdict::of(&error).unwrap_or(Verdict::Fail), Some(error.message.clone()));
+        }
+    }
+    outcomes
 }
 
 fn resources(registry: &Registry, manifests: &[Arc<Object>]) -> BTreeSet<Key> {
     let keys = manifests.iter().map(|it| it.key.clone());
     keys.filter(|key| registry.has(key.kind())).collect()
+}
+
+/// Holds up the resources that name what is to be destroyed.
+fn bereave(kept: &mut Trials, removed: &Trials) {
+    let is_destroyed = |trial: &&Trial| trial.preview.steps.iter().any(|step| step.action == Action::Delete);
+    let doomed =
+        removed.values().filter(is_destroyed).filter_map(|it| Some((it.resource.memo()?.place, &it.resource.key)));
+    let doomed: BTreeMap<Place, &Key> = doomed.collect();
+    for Trial { preview, .. } in kept.values_mut().filter(|trial| trial.preview.hindrance.is_none()) {
+        preview.hindrance = preview.forecast.needs.iter().find_map(|(field, need)| {
+            let owner = doomed.get(need).or_else(|| need.ancestors().find_map(|above| doomed.get(&above)))?;
+            Some(Error::missing(format!(
+                "spec.{field} names {}, which goes with {owner}. Remove it too.",
+                need.describe()
+            )))
+        });
+    }
 }
 
 /// The manifests of a base, with the memos and the outputs that the operator would have given them.
@@ -123,7 +168,11 @@ async fn as_applied(registry: &Registry, base: &[Arc<Object>], trusted: &Snapsho
 
 impl Stage<'_> {
     /// Opens the connections that these resources use, and gives how many previews all of them can bear at once.
-    async fn connect(&mut self, keys: impl IntoIterator<Item = &Key>, credentials: Credentials<'_>) -> usize {
+    pub(super) async fn connect(
+        &mut self,
+        keys: impl IntoIterator<Item = &Key>,
+        credentials: Credentials<'_>,
+    ) -> usize {
         let (registry, mut used) = (self.registry, BTreeSet::new());
         for resource in keys.into_iter().filter_map(|key| self.store.object(key)) {
             let above = |key: &Key| parent_of(registry, &*self.store.object(key)?);
@@ -136,7 +185,7 @@ impl Stage<'_> {
                 self.put(trusted);
             }
         }
-        used.retain(|key| self.store.get(key).is_some());
+        used.retain(|key| self.store.get(key).is_some() && !self.apis.contains_key(key));
 
         for (key, opened) in used.iter().zip(join_all(used.iter().map(|key| credentials.open(registry, key))).await) {
             if let Ok(opened) = &opened {
@@ -146,6 +195,26 @@ impl Stage<'_> {
         }
         let settings = used.iter().filter_map(|key| self.store.object(key)?.spec::<ConnectionSettings>().ok());
         settings.map(|it| it.limits.concurrency.max(1)).min().unwrap_or(Limits::default().concurrency)
+    }
+
+    /// Applies and deletes the children that these would, and gives those of each sort that are Fairlead's own.
+    fn expand<'t>(&mut self, trials: impl Iterator<Item = &'t Trial>) -> (BTreeSet<Key>, BTreeSet<Key>) {
+        let (mut applied, mut deleted) = (BTreeSet::new(), BTreeSet::new());
+        for Trial { preview, .. } in trials {
+            let is_ours = |it: &&Value| {
+                self.registry.types().any(|ours| it["kind"] == ours.kind && it["apiVersion"] == ours.api_version())
+            };
+            let known = preview.children.iter().filter(|it| is_ours(it) || it["kind"] == ObjectType::NAMESPACE.kind);
+            let known: Vec<Arc<Object>> =
+                known.filter(|it| !it.to_string().contains(UNKNOWN)).map(|it| Object::from_value(it).into()).collect();
+            for child in known {
+                self.apply(&child);
+                applied.extend(self.registry.has(child.key.kind()).then(|| child.key.clone()));
+            }
+            deleted
+                .extend(preview.pruned.iter().filter(|key| self.registry.has(key.kind()) && self.delete(key)).cloned());
+        }
+        (applied, deleted)
     }
 
     /// The resources of the cluster that the manifests do not mention, and would take a grant from.
@@ -207,7 +276,7 @@ impl Stage<'_> {
 
     fn of_resource(&self, trial: Trial) -> Outcome {
         let (mode, Trial { resource, preview, .. }) = (trial.mode(), trial);
-        let Preview { mut steps, mut objects, fate, hindrance, is_new, .. } = preview;
+        let Preview { mut steps, mut objects, fate, hindrance, is_new, remark, .. } = preview;
         if !is_new && !self.present.shows(ObjectType::SECRET.kind, resource.key.namespace()) {
             objects.clear();
         }
@@ -222,7 +291,7 @@ impl Stage<'_> {
             None => Verdict::Update,
         };
         let paused = (mode == Mode::Paused).then(|| "spec.mode is Paused, so it was not looked at.".into());
-        let message = hindrance.map(|error| error.message).or(fate.map(|notice| notice.message)).or(paused);
+        let message = hindrance.map(|error| error.message).or(fate.map(|notice| notice.message)).or(paused).or(remark);
         Outcome { key: resource.key.clone(), verdict, message, behind: None, steps, objects }
     }
 }

@@ -6,7 +6,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use fairlead_core::{Error, Key, Lookup, Mark, OWNER_LABEL, Object, ObjectType, Place, Result, pass::Registry};
+use fairlead_core::{
+    Error, Key, Kubernetes, Lookup, Mark, OWNER_LABEL, Object, ObjectType, Place, Result, Served, pass::Registry,
+};
 use futures::future::try_join_all;
 use parking_lot::Mutex;
 
@@ -20,12 +22,18 @@ use crate::{
 pub struct Snapshot {
     store: Store,
     /// Where further Secrets come from.
-    cluster: Option<Cluster>,
+    pub(super) cluster: Option<Cluster>,
     /// What it answered when it was asked for them.
     secrets: Mutex<HashMap<Key, Result<Option<Arc<Object>>>>>,
     /// The kinds that could not be read somewhere, each with that namespace.
     unseen: BTreeSet<(&'static str, String)>,
     is_partial: bool,
+    /// Whether what resources own is of interest.
+    pub(super) with_owned: bool,
+    /// The children of instances, and the types that have been listed for them.
+    pub(super) children: Mutex<(Store, BTreeSet<String>)>,
+    /// Types that are taken to be served, since files have objects of them.
+    pub presumed: Vec<Served>,
 }
 
 impl Snapshot {
@@ -46,12 +54,37 @@ impl Snapshot {
     ) -> Result<Self> {
         let is_wanted = |role| role != Role::Input && (with_owned || role != Role::Owned);
         let sources = sources(registry).into_iter().filter(|source| is_wanted(source.role));
-        let reading = Reading { cluster: &cluster, namespaces, unseen: Mutex::default(), is_partial: Mutex::default() };
-        let lists = sources
-            .map(|it| reading.all(it.object_type, it.role, registry.find_connection(it.object_type.kind).is_some()));
-        let objects = try_join_all(lists).await?.into_iter().flatten().map(Arc::new);
-        let (unseen, is_partial) = (reading.unseen.into_inner(), reading.is_partial.into_inner());
-        Ok(Self { unseen, is_partial, cluster: Some(cluster), ..Self::of(registry, objects) })
+        let mut snapshot = Self { cluster: Some(cluster), with_owned, ..Self::default() };
+        snapshot.add(registry, sources.map(|it| (it.object_type, it.role)), namespaces).await.map(|()| snapshot)
+    }
+
+    /// Reads the resources of the kinds that `registry` has gained since `before`.
+    pub async fn catch_up(
+        &mut self,
+        before: &Registry,
+        registry: &Registry,
+        namespaces: &BTreeSet<String>,
+    ) -> Result<()> {
+        let gained = registry.types().filter(|it| !before.has(it.kind));
+        self.add(registry, gained.map(|it| (it, Role::Resource)), namespaces).await
+    }
+
+    async fn add(
+        &mut self,
+        registry: &Registry,
+        types: impl Iterator<Item = (ObjectType, Role)>,
+        namespaces: &BTreeSet<String>,
+    ) -> Result<()> {
+        let Some(cluster) = &self.cluster else { return Ok(()) };
+        let reading = Reading { cluster, namespaces, unseen: Mutex::default(), is_partial: Mutex::default() };
+        let lists =
+            types.map(|(object_type, role)| reading.all(object_type, role, registry.is_global(object_type.kind)));
+        for object in try_join_all(lists).await?.into_iter().flatten() {
+            self.store.insert(role_of(registry, &object.key), object.into());
+        }
+        self.unseen.extend(reading.unseen.into_inner());
+        self.is_partial |= reading.is_partial.into_inner();
+        Ok(())
     }
 
     /// All but the Secrets that no resource owns.
@@ -140,6 +173,10 @@ impl Reading<'_> {
 impl Lookup for Snapshot {
     fn get(&self, key: &Key) -> Option<Arc<Object>> {
         self.store.object(key)
+    }
+
+    fn kubernetes(&self) -> Option<&dyn Kubernetes> {
+        Some(self)
     }
 
     async fn secret(&self, key: &Key) -> Result<Option<Arc<Object>>> {

@@ -10,8 +10,8 @@ use std::{
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Api, Error, Key, Lookup, OWNER_LABEL, Object, ObjectType, Place, Result, Strings, UNKNOWN, World, digest,
-    pass::Registry,
+    Api, Error, Key, Kubernetes, Lookup, OWNER_LABEL, Object, ObjectType, Place, Result, Strings, UNKNOWN, World,
+    digest, pass::Registry,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -45,15 +45,19 @@ impl<'a> Stage<'a> {
         let mut stage = Self { registry, present, store, secrets, veiled, leaving, apis, makers, claims };
         present.objects().for_each(|object| stage.put(object.clone()));
         for manifest in manifests {
-            match present.get(&manifest.key) {
-                _ if manifest.key.kind() == ObjectType::SECRET.kind => {
-                    stage.secrets.insert(manifest.key.clone(), manifest.clone());
-                }
-                Some(existing) if !existing.deleting => stage.put(existing.applying(manifest).into()),
-                _ => stage.put(manifest.clone()),
-            }
+            stage.apply(manifest);
         }
         stage
+    }
+
+    pub fn apply(&mut self, manifest: &Arc<Object>) {
+        match self.present.get(&manifest.key) {
+            _ if manifest.key.kind() == ObjectType::SECRET.kind => {
+                self.secrets.insert(manifest.key.clone(), manifest.clone());
+            }
+            Some(existing) if !existing.deleting => self.put(existing.applying(manifest).into()),
+            _ => self.put(manifest.clone()),
+        }
     }
 
     pub fn put(&mut self, object: Arc<Object>) {
@@ -121,6 +125,10 @@ impl Lookup for View<'_> {
 
     fn occupants(&self, place: &Place) -> Vec<Arc<Object>> {
         self.stage.store.occupants(place).filter_map(|key| self.get(key)).filter(|it| !it.deleting).collect()
+    }
+
+    fn kubernetes(&self) -> Option<&dyn Kubernetes> {
+        Some(self.stage.present)
     }
 
     fn maker(&self, place: &Place) -> Option<Key> {

@@ -45,18 +45,21 @@ pub async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
 }
 
 async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
-    let resource = {
+    let (registry, (resource, defined)) = (&world.operator.registry, {
         let mut state = world.operator.state.lock();
         state.resting.remove(key);
-        state.store.object(key)
-    };
+        (state.store.object(key), state.defined(key.kind()).map(|(_, it)| it.definition.kind.clone()))
+    });
     let Some(resource) = resource else { return Next::Rest };
-    let report = match world.operator.registry.find_managed(key.kind()) {
+    let report = match registry.find_managed(key.kind()).or(defined.as_deref()) {
         Some(kind) => {
             let report = contain(kind.reconcile(resource.clone(), world)).await.unwrap_or_else(Report::from);
             if is_blip(world, &resource, &report) { Report::silent(report.next) } else { report }
         }
-        None => probe::run(world, &resource).await,
+        None => match registry.find_connection(key.kind()) {
+            Some(kind) => probe::run(world, kind, &resource).await,
+            None => Report::silent(Next::Rest),
+        },
     };
     tracing::debug!(ready = ?report.ready, next = ?report.next, "pass ended");
     match status::publish(world, &resource, &report).await {

@@ -9,6 +9,7 @@ use fairlead_core::{
 
 use super::contain;
 use crate::{
+    defined::define,
     scheduler::{Health, LaneId},
     state::Opened,
     world::JobWorld,
@@ -17,19 +18,29 @@ use crate::{
 /// How often a dead endpoint is called, and how long a probe may take.
 const PERIOD: Duration = Duration::from_secs(10);
 
-pub async fn run(world: &JobWorld<'_>, resource: &Object) -> Report {
-    let admission = admit(resource, world).await;
+pub async fn run(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) -> Report {
+    // What depends on a connection that defines a kind is not known until that is watched.
+    let defined = contain(define(world, kind, resource)).await.flatten();
+    let is_unsure = |error: &Error| !matches!(error.class, Class::Refused(_) | Class::Waiting(..));
+    let admission = if defined.as_ref().is_err_and(is_unsure) { Ok(true) } else { admit(resource, world).await };
     if admission == Ok(false) {
         set_health(world, resource, Some(Error::missing("It is being deleted.")));
         return Report::silent(Next::Rest);
     }
     let began = Instant::now();
-    let outcome = contain(probe(world, resource)).await.flatten();
+    let (outcome, defined) = match defined {
+        Ok(defined) => {
+            (contain(async { probe_in_time(kind, &open(world, kind, resource).await?).await }).await.flatten(), defined)
+        }
+        Err(error) => (Err(error), None),
+    };
     // An endpoint that asks us to slow down is alive, and its lane pauses by itself.
     let fault = outcome.as_ref().err().filter(|error| !matches!(error.class, Class::Throttled(_)));
     set_health(world, resource, fault.cloned());
 
-    let report = match outcome {
+    let (objection, outputs) = defined.map(|it| (it.objection, it.outputs)).unzip();
+    let report = match objection.flatten().map_or(outcome, Err) {
+        Ok(_) if outputs.is_some() => Report::new(Reason::Synced, "Its kind is served.", Next::Drift),
         Ok(outputs) => {
             Report { outputs: Some(outputs), ..Report::new(Reason::Synced, "The endpoint answers.", Next::Drift) }
         }
@@ -38,17 +49,12 @@ pub async fn run(world: &JobWorld<'_>, resource: &Object) -> Report {
         }
         Err(error) => error.into(),
     };
+    let report = Report { outputs: outputs.or(report.outputs), ..report };
     match admission.map_err(Report::from) {
         Err(held) if held.next == Next::Rest => Report { next: report.next, ..held },
         Err(failed) => failed,
         Ok(_) => report,
     }
-}
-
-async fn probe(world: &JobWorld<'_>, resource: &Object) -> Result<Strings> {
-    let kind = world.operator.registry.find_connection(resource.key.kind());
-    let kind = kind.ok_or_else(|| Error::failed("No provider handles this kind."))?;
-    probe_in_time(kind, &open(world, kind, resource).await?).await
 }
 
 pub async fn probe_in_time(kind: &dyn Connection, api: &Api) -> Result<Strings> {

@@ -1,7 +1,7 @@
 //! The one writer of status and Events.
 
 use fairlead_core::{Key, Notice, Object, Report, Result, Status, World, digest};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{cluster::EVENT, world::JobWorld};
 
@@ -11,8 +11,8 @@ pub async fn publish(world: &JobWorld<'_>, resource: &Object, report: &Report) -
         tracing::info!(reason = notice.reason, "{}", notice.message);
         leave_event(world, resource, "Normal", notice).await;
     }
-    let Some((previous, status)) = change(world, resource, report) else { return Ok(()) };
-    world.absorb(world.operator.cluster.write_status(resource, json!(status)).await?);
+    let Some((previous, status, whole)) = change(world, resource, report) else { return Ok(()) };
+    world.absorb(world.operator.cluster.write_status(resource, whole).await?);
 
     if let Some(ready) = status.ready().filter(|ready| previous.ready().is_none_or(|old| old.reason != ready.reason)) {
         let notice = Notice::new(format!("{:?}", ready.reason), &ready.message);
@@ -26,12 +26,16 @@ pub async fn publish(world: &JobWorld<'_>, resource: &Object, report: &Report) -
     Ok(())
 }
 
-/// The status that the resource has and the one that the report gives it, if they differ.
-pub fn change(world: &JobWorld, resource: &Object, report: &Report) -> Option<(Status, Status)> {
-    let stored = world.operator.state.lock().store.object(&resource.key);
-    let previous = stored.filter(|stored| stored.uid == resource.uid)?.status();
+/// The status that the resource has and the one that the report gives it, also as a whole, if they differ.
+pub fn change(world: &JobWorld, resource: &Object, report: &Report) -> Option<(Status, Status, Value)> {
+    let stored = world.operator.state.lock().store.object(&resource.key).filter(|stored| stored.uid == resource.uid)?;
+    let previous = stored.status();
     let status = report.status(&previous, resource.generation, resource.request(), world.now())?;
-    (status != previous).then_some((previous, status))
+    let whole = match &report.beside {
+        Some(others) => Some(status.beside(others)).filter(|whole| *whole != stored.status_as::<Value>())?,
+        None => (status != previous).then(|| json!(status))?,
+    };
+    Some((previous, status, whole))
 }
 
 /// An Event is a courtesy: a namespace that is being deleted takes none, and no pass fails for that.

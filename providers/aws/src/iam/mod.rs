@@ -52,19 +52,21 @@ impl Kind for Role {
     type Observed = Observed;
     type Op = Call;
 
-    const INFO: KindInfo = KindInfo {
-        object_type: ObjectType::custom(GROUP, "IAMRole", "iamroles"),
-        description: "An IAM role with its policies, under the path and the permissions boundary of its connection.",
-        columns: &[("ARN", ".status.outputs.roleArn")],
-        noun: "role",
-        pins: &[(Connection::TYPE.kind, "connectionRef"), (ACCOUNT, "connectionRef")],
-        deletion_policy: DeletionPolicy::Delete,
-        if_vanished: IfVanished::RecreateUnlessAdopted,
-        secret_suffix: "role",
-        secret_by_default: false,
-        owns: &[],
-        surveyed: false,
-    };
+    fn info(&self) -> KindInfo {
+        KindInfo {
+            object_type: ObjectType::custom(GROUP, "IAMRole", "iamroles"),
+            description: "An IAM role with its policies, under the path and the permissions boundary of its connection.",
+            columns: &[("ARN", ".status.outputs.roleArn")],
+            noun: "role",
+            pins: &[(Connection::TYPE.kind, "connectionRef"), (ACCOUNT, "connectionRef")],
+            deletion_policy: DeletionPolicy::Delete,
+            if_vanished: IfVanished::RecreateUnlessAdopted,
+            secret_suffix: "role",
+            secret_by_default: false,
+            owns: &[],
+            surveyed: false,
+        }
+    }
 
     fn locate(&self, resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
         let connection = connection::follow(resource, spec.connection_ref.as_ref(), lookup)?;

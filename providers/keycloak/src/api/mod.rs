@@ -18,7 +18,6 @@ use self::{catalogue::Catalogue, reply::Reply, token::Login};
 pub use self::{
     catalogue::Choice,
     events::{Event, Feeds},
-    reply::root_cause,
     token::{Credentials, Proof},
 };
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlead_core::{Class, Error, Result};
+use fairlead_core::{Class, Error, Result, root_cause};
 use reqwest::{
     RequestBuilder, StatusCode,
     header::{HeaderMap, LOCATION, RETRY_AFTER},
@@ -53,7 +53,13 @@ impl Reply {
     /// Keycloak's own account of an error, if this is one.
     pub fn complaint(&self) -> Option<String> {
         let body: Value = (!self.status.is_success()).then(|| serde_json::from_slice(&self.body).ok())??;
-        ["errorMessage", "error_description", "error"].iter().find_map(|key| body[key].as_str()).map(String::from)
+        let one = |error: &Value| {
+            let said = ["errorMessage", "error_description", "error"].iter().find_map(|key| error[key].as_str())?;
+            Some(error["field"].as_str().map_or_else(|| said.into(), |field| format!("{field}: {said}")))
+        };
+        let several =
+            || body["errors"].as_array()?.iter().map(one).collect::<Option<Vec<String>>>().map(|all| all.join(", "));
+        one(&body).or_else(several)
     }
 
     pub fn says_absent(&self) -> bool {
@@ -109,11 +115,6 @@ fn unreachable(error: &reqwest::Error) -> Error {
         "Check the connection's spec.url, and that the server is running"
     };
     Error::unavailable(format!("Keycloak cannot be reached: {cause}. {way_out}."))
-}
-
-/// The innermost error, which is the one that says what happened.
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

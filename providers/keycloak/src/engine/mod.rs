@@ -75,7 +75,9 @@ impl<E: Entity> Kind for Engine<E> {
     type Observed = Observed;
     type Op = Op;
 
-    const INFO: KindInfo = E::INFO;
+    fn info(&self) -> KindInfo {
+        E::INFO
+    }
 
     fn locate(&self, resource: &Object, spec: &E::Spec, lookup: &dyn Lookup) -> Result<Site> {
         E::locate(resource, spec, lookup)

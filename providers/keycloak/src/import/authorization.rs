@@ -21,7 +21,8 @@ const LISTS: [(&str, &str); 5] = [
 impl Importer<'_> {
     pub(super) fn shape_authorization(&self, piece: &mut Piece) {
         let (is_enabled, mut settings) = (is_on(&piece.take("authorizationServicesEnabled")), piece.take(FIELD));
-        if !is_enabled {
+        // Keycloak's import goes by the settings alone.
+        if !is_enabled && !settings.is_object() {
             return;
         }
         if piece.is_built_in {
@@ -29,6 +30,20 @@ impl Importer<'_> {
         }
         if !settings.is_object() {
             settings = json!({});
+        }
+        // Keycloak's default, unlike Fairlead's.
+        settings["allowRemoteResourceManagement"] =
+            settings.get("allowRemoteResourceManagement").is_none_or(is_on).into();
+        let id = piece.get("clientId").clone();
+        for part in ["resources", "policies"] {
+            let is_users = |it: &Value| {
+                it["type"] == "uma" || it.get("owner").is_some_and(|owner| *owner != id && owner["name"] != id)
+            };
+            let (theirs, own): (Vec<Value>, Vec<Value>) = list(&settings[part]).iter().cloned().partition(is_users);
+            if !theirs.is_empty() {
+                piece.omit(format!("The {part} that users own are their data, and are not declared."));
+            }
+            settings[part] = own.into();
         }
         let mut all: Vec<Value> = sorted(&settings["policies"]).into_iter().map(policy).collect();
         if !self.is_live {

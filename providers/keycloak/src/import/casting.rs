@@ -98,7 +98,9 @@ impl Piece {
     /// Replaces the secret at `path` by a reference in `field`, if its value is to be had.
     pub fn refer(&mut self, path: &str, field: &str) {
         let secret = self.take(path);
-        match text(list(&secret).first().unwrap_or(&secret)) {
+        let secret = list(&secret).first().unwrap_or(&secret);
+        let digits = secret.as_number().map(ToString::to_string);
+        match digits.as_deref().unwrap_or(text(secret)) {
             "" => {}
             MASK => {
                 self.omit(format!(

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use url::Url;
 
 use super::{
     Importer, built_in,
@@ -82,6 +81,11 @@ impl<'a> Importer<'a> {
             }
             importer.shape_secret(piece);
             shape_attributes(piece);
+            if piece.get(PKCE) == "" && importer.export["clientProfiles"].to_string().contains("pkce-enforcer") {
+                piece.take(PKCE);
+                piece
+                    .omit("It does not require PKCE, which a client policy of the realm may turn on when it is saved.");
+            }
             shape_mappers(piece, importer.is_live);
             let account = accounts.get(&*source.name).copied();
             if account.is_some() && !list(piece.get("defaultClientScopes")).contains(&"service_account".into()) {
@@ -118,10 +122,10 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// The default or the optional scopes that a file has for its realm, if it says.
+    /// The default or the optional scopes that a file has for its realm. One that defines no scopes gets the usual.
     pub(super) fn realm_scopes(&self, field: &str) -> Option<&'a [Value]> {
         let export = self.export;
-        (export[field].is_array() || export["clientScopes"].is_array()).then(|| list(&export[field]))
+        export["clientScopes"].is_array().then(|| list(&export[field]))
     }
 
     /// Those of these scopes that exist and, for a client, have its protocol. Keycloak skips all others.
@@ -209,9 +213,11 @@ impl<'a> Importer<'a> {
                 piece.set("mapServiceAccountRoles", false);
             }
             self.roles.declare(piece, "serviceAccountRoles", roles);
-            for field in
-                ["attributes", "groups"].into_iter().filter(|it| !fields::same(&Value::Null, &account[it], false))
-            {
+            if account.get("enabled").is_none_or(|it| !is_on(it)) {
+                piece.omit("Its service account is disabled, and would be enabled if it had to be made.");
+            }
+            let others = ["attributes", "groups", "email", "firstName", "lastName"].into_iter();
+            for field in others.filter(|it| !fields::same(&Value::Null, &account[it], false)) {
                 piece.omit(format!("The spec has no field for the {field} of its service account."));
             }
         }
@@ -225,7 +231,8 @@ fn assume_as_keycloak_does(piece: &mut Piece) {
     piece.assume("frontchannelLogout", false);
     piece.assume(AFTER_LOGOUT, "+");
     let addresses = list(piece.get("redirectUris")).iter().map(text).filter(|uri| uri.starts_with("http"));
-    let origins = addresses.filter_map(|uri| Some(Url::parse(uri).ok()?.origin().ascii_serialization()));
+    // It cuts at the first slash after the scheme's, whatever lies between.
+    let origins = addresses.map(|uri| uri.match_indices('/').nth(2).map_or(uri, |(end, _)| &uri[..end]).to_owned());
     piece.assume("webOrigins", json!(origins.collect::<BTreeSet<_>>()));
 }
 

@@ -14,7 +14,7 @@ use crate::{
         MASK,
         fields::{list, text},
     },
-    kinds::Flow,
+    kinds::{Flow, NOT_IN_ALIASES},
 };
 
 const STEPS: &str = "authenticationExecutions";
@@ -25,6 +25,8 @@ impl<'a> Importer<'a> {
         let mut sources = Source::all::<Flow>(flows);
         sources.retain(|source| !is_on(&source.representation["builtIn"]) || self.can_set(source));
         self.add::<Flow>(sources, |importer, piece, source| {
+            // Without its steps, a flow that is bound would let nobody in.
+            piece.resource.essential = Some(STEPS);
             piece.take("topLevel");
             piece.take("builtIn");
             let steps = importer.steps(piece, source.representation, &mut BTreeSet::new());
@@ -65,6 +67,13 @@ impl<'a> Importer<'a> {
             let mut spec = json!({"requirement": step["requirement"], "authenticator": step["authenticator"]});
             if let Some(below) = self.sub_flow(step, seen) {
                 (spec["alias"], spec[STEPS]) = (below["alias"].clone(), self.steps(piece, below, seen));
+                if text(&below["alias"]).contains(NOT_IN_ALIASES) && !self.is_live {
+                    spec["alias"] = text(&below["alias"]).replace(NOT_IN_ALIASES, "-").into();
+                    piece.omit(format!(
+                        "The sub-flow {} gets another alias, since Keycloak's API refuses this one.",
+                        below["alias"]
+                    ));
+                }
                 if below["providerId"] != "form-flow" {
                     spec["authenticator"].take();
                 }
@@ -92,10 +101,18 @@ impl<'a> Importer<'a> {
                     spec["configRefs"][key] = piece.resource.refer(key, text(value));
                 }
             }
-            steps.push(spec);
+            steps.push(if spec["requirement"] == "OPTIONAL" { conditional(text(&flow["alias"]), spec) } else { spec });
         }
         steps.into()
     }
+}
+
+/// What Keycloak's migration makes of a step that was optional, before version 8.
+fn conditional(parent: &str, mut step: Value) -> Value {
+    step["requirement"] = "REQUIRED".into();
+    let alias = format!("{parent} - {} - Conditional", text(&step["authenticator"])).replace(NOT_IN_ALIASES, "-");
+    let condition = json!({"authenticator": "conditional-user-configured", "requirement": "REQUIRED"});
+    json!({"alias": alias, "requirement": "CONDITIONAL", STEPS: [condition, step]})
 }
 
 fn in_order(flow: &Value) -> Vec<&Value> {

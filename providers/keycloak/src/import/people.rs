@@ -8,6 +8,7 @@ use super::{
     Importer,
     casting::{Piece, Source},
     entries, is_on,
+    realm::action_today,
     roles::{Set, held_by},
 };
 use crate::{
@@ -83,8 +84,22 @@ impl Importer<'_> {
             if is_on(&importer.export["registrationEmailAsUsername"]) && !importer.is_live && !email.is_empty() {
                 piece.set("username", email);
             }
+            if let Some(field) = ["username", "firstName", "lastName"]
+                .into_iter()
+                .find(|it| !is_accepted(&profile, it, text(piece.get(it))))
+            {
+                piece.is_dropped = true;
+                return piece.omit(format!(
+                    "The realm's user profile refuses its {field}, and so any write of it. Change one of them."
+                ));
+            }
+            let actions = list(piece.get("requiredActions")).iter().map(|it| action_today(text(it)));
+            piece.set(
+                "requiredActions",
+                json!(piece.get("requiredActions").is_array().then(|| actions.collect::<Vec<_>>())),
+            );
             shape_password(piece);
-            shape_attributes(piece, &profile);
+            shape_attributes(piece, &profile, is_on(&importer.export["internationalizationEnabled"]));
             importer.declare_groups(piece, "groups");
             if !list(&importer.export["defaultGroups"]).is_empty() && source.representation["groups"].get(0).is_none() {
                 piece.set("groups", json!([]));
@@ -156,11 +171,34 @@ fn shape_password(piece: &mut Piece) {
     }
 }
 
-fn shape_attributes(piece: &mut Piece, profile: &Value) {
+fn entry<'a>(profile: &'a Value, attribute: &str) -> &'a Value {
+    list(&profile["attributes"]).iter().find(|it| it["name"] == attribute).unwrap_or(&Value::Null)
+}
+
+/// Whether the usual validators of a profile pass a value. Keycloak's import does not ask them, and its API does.
+fn is_accepted(profile: &Value, attribute: &str, value: &str) -> bool {
+    let validations = &entry(profile, attribute)["validations"];
+    let bound = |name: &str| validations["length"][name].to_string().trim_matches('"').parse::<usize>().ok();
+    let has = |validator: &str, more: &str| {
+        let is_prohibited = |it: char| r#"<>&"$%!#?§;*~/\|^=[]{}()"#.contains(it) || more.contains(it);
+        validations.get(validator).is_some() && value.contains(is_prohibited)
+    };
+    value.is_empty()
+        || (bound("min").unwrap_or(0)..=bound("max").unwrap_or(usize::MAX)).contains(&value.chars().count())
+            && !has("person-name-prohibited-characters", "")
+            && !has("username-prohibited-characters", "' ,:`")
+}
+
+fn shape_attributes(piece: &mut Piece, profile: &Value, has_locales: bool) {
     piece.sift_field("attributes");
+    let is_kept = |name: &str| match entry(profile, name) {
+        _ if name == profile::LOCALE => has_locales,
+        Value::Null => profile::takes_any(profile),
+        listed => list(&listed["permissions"]["edit"]).contains(&"admin".into()),
+    };
     let names: Vec<String> = entries(piece.get("attributes")).map(|(name, _)| name.clone()).collect();
-    for name in names.iter().filter(|name| !profile::takes_any(profile) && !profile::lists(profile, name)) {
+    for name in names.iter().filter(|name| !is_kept(name)) {
         piece.take(&format!("attributes.{name}"));
-        piece.omit(format!("attributes.{name} is not in the realm's user profile, so Keycloak's API would drop it."));
+        piece.omit(format!("attributes.{name} is not one that the realm lets administrators set."));
     }
 }

@@ -42,6 +42,9 @@ impl Importer<'_> {
         }
         self.declare_groups(piece, "defaultGroups");
         for field in SCOPE_LISTS {
+            if self.realm_scopes(field).is_none() && !list(piece.get(field)).is_empty() {
+                piece.omit(format!("{field} stays as in a new realm, since the file defines no clientScopes."));
+            }
             let names = self.realm_scopes(field).map(|names| self.known_scopes(piece, field, names, None));
             piece.set(field, json!(names));
         }
@@ -77,7 +80,7 @@ impl Importer<'_> {
     }
 
     fn required_action(&self, piece: &mut Piece, action: &Value) -> Option<Value> {
-        let alias = text(&action["alias"]).replace("terms_and_conditions", "TERMS_AND_CONDITIONS");
+        let alias = action_today(text(&action["alias"]));
         let is_known = self
             .built_in
             .is_none_or(|it| it.get("").is_some_and(|it| it.contains_key(&format!("requiredActions[{alias}]"))));
@@ -125,4 +128,9 @@ fn shape_mail(piece: &mut Piece) {
     if fields::same(&Value::Null, piece.get("smtpServer"), false) {
         piece.take("smtpServer");
     }
+}
+
+/// The alias that a required action has had since version 21.
+pub fn action_today(alias: &str) -> String {
+    alias.replace("terms_and_conditions", "TERMS_AND_CONDITIONS")
 }

@@ -94,10 +94,18 @@ impl<'a> Roles<'a> {
 
     /// The roles that every user has, if the export says.
     pub fn defaults(&self, export: &Value) -> Option<Set> {
-        match self.all.get(&Member::named(text(&export["defaultRole"]["name"]))) {
-            Some(role) if role.is_object() => Some(included_in(role)),
-            _ => export.get("defaultRoles").map(|_| legacy_defaults(export)),
-        }
+        let mut stated = match self.all.get(&Member::named(text(&export["defaultRole"]["name"]))) {
+            Some(role) if role.is_object() => included_in(role),
+            _ => export.get("defaultRoles").map(|_| legacy_defaults(export))?,
+        };
+        // What Keycloak's import has to make itself, it also makes a default.
+        let lacking = ["offline_access", "uma_authorization"]
+            .map(Member::named)
+            .into_iter()
+            .filter(|it| !self.all.contains_key(it));
+        let of_account = ["view-profile", "manage-account"].map(|name| Member(Some("account".into()), name.into()));
+        stated.extend(lacking.chain(of_account.into_iter().filter(|_| !self.clients.contains("account"))));
+        Some(stated)
     }
 
     /// A client's roles as its own spec lists them, unless one needs a resource. Such a list would delete that one.

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     client::{Client, is_secret_hidden, rotation, uses_secret},
     component::{Component, KEYS, STORAGE, config_as_lists, config_as_text},
-    flow::Flow,
+    flow::{Flow, NOT_IN_ALIASES},
     group::{Group, find_group},
     mappers::SALT,
     organization::Organization,

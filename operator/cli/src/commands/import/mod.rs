@@ -2,6 +2,7 @@
 
 mod fsx;
 mod keycloak;
+mod metacontroller;
 mod vetting;
 mod writing;
 
@@ -29,6 +30,11 @@ pub enum Source {
     /// All FSx storage of an account in one region
     #[command(after_help = "Example:\n  fairlead import fsx --region eu-west-1 -n storage")]
     Fsx(fsx::Options),
+    /// CompositeControllers, as Blueprints with their accounts and rights
+    #[command(
+        after_help = "Example:\n  kubectl get compositecontrollers -o yaml | fairlead import metacontroller -f - -n platform"
+    )]
+    Metacontroller(metacontroller::Options),
 }
 
 /// The connection that imported resources name, and that a live import goes through.
@@ -79,6 +85,9 @@ const GIVEN: &str = "given";
 pub async fn run(registry: &Registry, access: &Access, source: &Source) -> Result<ExitCode> {
     let (mut import, show_secrets) = match source {
         Source::Keycloak(options) => (keycloak::import(registry, access, options).await?, options.show_secrets),
+        Source::Metacontroller(options) => {
+            return metacontroller::run(registry, access, options).map(|()| ExitCode::SUCCESS);
+        }
         Source::Fsx(options) => (fsx::import(registry, access, options).await?, false),
     };
     vetting::vet(registry, &mut import).await?;

@@ -40,7 +40,7 @@ pub async fn vet(registry: &Registry, import: &mut Import) -> Result<()> {
 /// Whether the resource would stand for another thing without this field.
 fn is_identity(registry: &Registry, resource: &Imported, field: &str) -> bool {
     let pins = registry.find_managed(resource.object_type.kind).map(|kind| kind.info().pins).unwrap_or_default();
-    field == "adopt" || pins.iter().any(|pin| pin.1 == field)
+    field == "adopt" || resource.essential == Some(field) || pins.iter().any(|pin| pin.1 == field)
 }
 
 fn remove(resource: &mut Imported, field: &str) -> bool {

@@ -8,14 +8,9 @@ use fairlead_core::{
     import::{Import, Imported},
 };
 use secrecy::ExposeSecret;
-use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::terminal::{count, inert};
-
-/// The fields that tell a reader what something is.
-const FIRST: &str = "apiVersion kind metadata connectionRef realmRef fileSystemRef realm clientId alias username path name \
-                     namespace adopt";
 
 pub fn manifest(resource: &Imported, namespace: Option<&str>) -> Value {
     let mut manifest = envelope(resource.object_type, &resource.name, namespace);
@@ -38,7 +33,7 @@ fn envelope(object_type: ObjectType, name: &str, namespace: Option<&str>) -> Val
 pub fn manifests(import: &Import, namespace: Option<&str>, show_secrets: bool) -> Result<String> {
     let secrets = import.resources.iter().filter(|it| show_secrets && !it.secrets.is_empty());
     let all = import.resources.iter().map(|it| manifest(it, namespace)).chain(secrets.map(|it| secret(it, namespace)));
-    Ok(all.map(|manifest| serde_saphyr::to_string(&Readable(&manifest))).collect::<Result<Vec<_>, _>>()?.join("---\n"))
+    crate::yaml::documents(all)
 }
 
 pub fn account(import: &Import, show_secrets: bool) -> String {
@@ -62,26 +57,4 @@ pub fn account(import: &Import, show_secrets: bool) -> String {
     let keys = |it: &Imported| it.secrets.keys().cloned().collect::<Vec<_>>().join(", ");
     lines.extend(unshown.into_iter().map(|it| format!("  {}, with {}", it.secret_name(), keys(it))));
     lines.join("\n")
-}
-
-/// Has names come first, then plain settings, and then all that is nested.
-struct Readable<'a>(&'a Value);
-
-impl Serialize for Readable<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Value::Array(items) => serializer.collect_seq(items.iter().map(Readable)),
-            Value::Object(entries) => {
-                let mut entries: Vec<_> = entries.iter().collect();
-                entries.sort_by_cached_key(|(name, value)| {
-                    (
-                        FIRST.split(' ').position(|it| it == *name).unwrap_or(usize::MAX),
-                        value.is_array() || value.is_object(),
-                    )
-                });
-                serializer.collect_map(entries.into_iter().map(|(name, value)| (name, Readable(value))))
-            }
-            plain => plain.serialize(serializer),
-        }
-    }
 }

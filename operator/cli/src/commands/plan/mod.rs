@@ -9,12 +9,13 @@ use clap::{Args, ValueEnum};
 use fairlead_core::{Object, pass::Registry};
 use fairlead_runtime::{
     Cluster,
-    inspection::{self, Proposal, parent_of},
+    inspection::{self, Proposal, Snapshot, parent_of},
 };
 
 use self::report::Report;
 use crate::{
     access::{self, Access, Trusted},
+    kinds,
     manifests::{Inputs, Manifests, NONE_FOUND},
     review, terminal,
 };
@@ -47,7 +48,7 @@ enum Format {
 pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Result<ExitCode> {
     let (cluster, namespace) = find_cluster(registry, access, options).await?.unzip();
     let namespace = namespace.as_deref().unwrap_or(access.namespace_or_default());
-    let [manifests, base] = [&options.inputs.files, &options.base]
+    let [mut manifests, mut base] = [&options.inputs.files, &options.base]
         .map(|paths| Manifests::read(registry, paths, options.inputs.recursive, namespace));
     ensure!(!manifests.is_empty() || !base.is_empty(), NONE_FOUND);
     review::require_well_formed(registry, &manifests)?;
@@ -55,17 +56,28 @@ pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Res
     review::refuse(base.findings.clone())?;
     let trusted = options.trusted.read(registry, namespace)?;
 
-    let (objects, former) = (manifests.objects(), base.objects());
-    let cluster = match cluster {
+    let has_cluster = cluster.is_some();
+    let others = manifests.others().chain(base.others()).filter_map(|it| it["metadata"]["namespace"].as_str());
+    let mut namespaces = namespaces(registry, manifests.objects().iter().chain(&base.objects()));
+    namespaces.extend(others.chain([namespace]).map(String::from));
+    let mut present = match cluster {
         Some(cluster) => {
-            let read =
-                access::snapshot(registry, cluster, &namespaces(registry, objects.iter().chain(&former)), true).await;
-            Some(read.context("cannot read the cluster; to plan without it, pass --no-cluster")?)
+            let read = access::snapshot(registry, cluster, &namespaces, true).await;
+            read.context("cannot read the cluster; to plan without it, pass --no-cluster")?
         }
-        None => None,
+        None => Snapshot::default(),
     };
+    let built_in = registry;
+    let (registry, objections) =
+        kinds::extend(built_in, &mut [&mut manifests, &mut base], namespace, &mut present, &namespaces).await?;
+    let registry = &registry;
+    if registry.managed.len() > built_in.managed.len() {
+        review::require_well_formed(registry, &manifests)?;
+    }
+
+    let (objects, former, cluster) = (manifests.objects(), base.objects(), has_cluster.then_some(present));
     let bar = terminal::progress("Planning", Some(manifests.count_resources(registry)));
-    let proposal = Proposal { manifests: &objects, veiled: manifests.veiled.clone(), base: &former };
+    let proposal = Proposal { manifests: &objects, veiled: manifests.veiled.clone(), base: &former, objections };
     let outcomes = inspection::plan(registry, proposal, &trusted, cluster.as_ref(), &|done| bar.inc(done as u64)).await;
     drop(bar);
 

@@ -13,7 +13,7 @@ use self::tree::Forest;
 use super::Format;
 use crate::{
     access::{self, Access, Trusted},
-    terminal,
+    kinds, terminal,
 };
 
 #[derive(Args)]
@@ -33,7 +33,9 @@ pub struct Options {
 
 pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Result<ExitCode> {
     let (cluster, namespace) = access.cluster(registry).await?;
-    let snapshot = access::snapshot(registry, cluster, &BTreeSet::from([namespace.clone()]), false).await?;
+    let namespaces = BTreeSet::from([namespace.clone()]);
+    let mut snapshot = access::snapshot(registry, cluster, &namespaces, false).await?;
+    let (registry, _) = &kinds::extend(registry, &mut [], &namespace, &mut snapshot, &namespaces).await?;
     let scope = (!options.all_namespaces).then_some(namespace.as_str());
     let forest = Forest::of(registry, &snapshot, scope);
     let mut search = None;

@@ -134,7 +134,9 @@ impl<E: Entity> Kind for Engine<E> {
     type Observed = Observed;
     type Op = Op;
 
-    const INFO: KindInfo = E::INFO;
+    fn info(&self) -> KindInfo {
+        E::INFO
+    }
 
     fn locate(&self, resource: &Object, spec: &E::Spec, lookup: &dyn Lookup) -> Result<Site> {
         let parent = E::parent(resource, spec, lookup)?;

@@ -3,7 +3,7 @@
 mod calls;
 mod spec;
 
-use std::sync::LazyLock;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
@@ -27,6 +27,9 @@ use crate::{
     },
 };
 
+/// What Keycloak refuses in the alias of a sub-flow.
+pub const NOT_IN_ALIASES: [char; 18] =
+    ['\\', ':', '/', '?', '#', '@', '!', '$', '&', '(', ')', '*', '+', ',', ';', '=', '[', ']'];
 const STEPS: &str = "authenticationExecutions";
 /// Says in a body that a successor of the flow exists.
 const UNFINISHED: &str = "unfinished";
@@ -121,6 +124,12 @@ impl Entity for Flow {
                 )));
             }
             let alias = step.alias.as_deref();
+            if let Some(alias) = alias.filter(|alias| alias.contains(NOT_IN_ALIASES)) {
+                let all = String::from_iter(NOT_IN_ALIASES);
+                return Err(Error::invalid(format!(
+                    "spec.{field}.alias is {alias:?}. Keycloak allows none of {all} in it."
+                )));
+            }
             if alias.is_some_and(|alias| {
                 alias == inputs.place.name()
                     || desired.context.lines.iter().any(|it| it.alias.as_deref() == Some(alias))
@@ -191,7 +200,15 @@ impl Entity for Flow {
         if from != to {
             draft.changes.push(Change::new(STEPS, &from, &to));
         } else if has_new_secret || !actual.iter().zip(lines).all(has_settings) {
-            draft.changes.push(Change::secret(format!("{STEPS}.config")));
+            let differing = actual.iter().zip(lines).filter(|pair| !has_settings(*pair)).flat_map(|(old, new)| {
+                let keys = old.config.keys().chain(new.config.keys()).collect::<BTreeSet<_>>().into_iter();
+                keys.filter(|key| old.config.get(*key) != new.config.get(*key))
+                    .map(|key| format!("{STEPS}.config.{key}"))
+            });
+            // Nothing tells here which of the values come from Secrets.
+            draft
+                .changes
+                .extend(differing.chain(has_new_secret.then(|| format!("{STEPS}.configRefs"))).map(Change::secret));
         } else {
             return;
         }

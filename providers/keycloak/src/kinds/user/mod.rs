@@ -22,7 +22,7 @@ use super::{
     shared::{GroupPath, Lists, Roles},
 };
 use crate::{
-    api::{Admin, Path},
+    api::{Admin, Choice, Path},
     engine::{
         Desired, Draft, Entity, Found, Marks, Observed, Op, Preparation, Record, Table, absent,
         fields::{self, text},
@@ -157,6 +157,9 @@ impl Entity for User {
         };
         let mut desired = Desired::new(inputs.place, fields::declared(&spec.settings), password);
         desired.fields.entry("email".into()).and_modify(|email| *email = text(email).to_lowercase().into());
+        // Keycloak drops an action that it does not know, without a word.
+        let actions = desired.fields.get(ACTIONS).map(fields::list).unwrap_or_default();
+        desired.choices = actions.iter().map(|action| Choice::new(ACTIONS, text(action), "required-action")).collect();
         desired.safe_defaults.insert(ENABLED.into(), true.into());
         let groups = spec.groups.as_deref().map(Wish::naming);
         desired.links = links::wishes([("groups", groups), ("roles", spec.roles.as_ref().map(Roles::wish))]);
@@ -189,7 +192,15 @@ impl Entity for User {
         let realm = realm_path(&desired.place)?;
         let profile: Value = api.get(&profile::path(&realm)).await?;
         let takes_any = profile::takes_any(&profile);
-        let mut names = desired.fields.keys().filter_map(|path| path.strip_prefix("attributes."));
+        let locale = format!("attributes.{}", profile::LOCALE);
+        if desired.fields.contains_key(&locale)
+            && api.get::<Value>(&realm).await?["internationalizationEnabled"] != true
+        {
+            return Err(absent(format!(
+                "spec.{locale} would be dropped. Turn on the realm's spec.internationalizationEnabled."
+            )));
+        }
+        let mut names = attribute_names(desired);
         let is_foreseen = |name| [name, "*"].iter().any(|it| desired.foreseen.contains(&desired.beside(ATTRIBUTE, it)));
         if let Some(name) = names.find(|name| !takes_any && !profile::lists(&profile, name) && !is_foreseen(name)) {
             return Err(absent(format!(
@@ -209,7 +220,7 @@ impl Entity for User {
 
     fn needs(desired: &Desired<Self::Context>, lookup: &dyn Lookup) -> Vec<(String, Place)> {
         let takes_any = lookup.maker(&desired.beside(ATTRIBUTE, "*")).is_some();
-        let names = desired.fields.keys().filter_map(|path| path.strip_prefix("attributes."));
+        let names = attribute_names(desired);
         names.map(|name| ("attributes".into(), desired.beside(ATTRIBUTE, if takes_any { "*" } else { name }))).collect()
     }
 
@@ -276,6 +287,11 @@ impl Entity for User {
             ..observed.names()
         })
     }
+}
+
+/// The declared attributes that the realm's profile has to allow.
+fn attribute_names<C>(desired: &Desired<C>) -> impl Iterator<Item = &str> {
+    desired.fields.keys().filter_map(|path| path.strip_prefix("attributes.")).filter(|name| *name != profile::LOCALE)
 }
 
 /// The user of this name, if any. Gives nothing if the realm does not exist.

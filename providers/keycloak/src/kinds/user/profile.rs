@@ -43,6 +43,9 @@ pub static DEFAULT: LazyLock<Value> = LazyLock::new(|| {
     })
 });
 
+/// The attribute that users have if the realm has locales, whatever its profile says.
+pub const LOCALE: &str = "locale";
+
 pub fn path(realm: &Path) -> Path {
     realm.join(&["users", "profile"])
 }

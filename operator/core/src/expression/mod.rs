@@ -1,16 +1,18 @@
 //! Text with CEL expressions inside `$(...)`. `$$(` is a literal `$(`.
 
+mod cost;
+mod values;
+
 use std::sync::{Arc, LazyLock};
 
-use cel::{
-    Context, Env, ExecutionError, IdedExpr, RuntimeOptions, Value,
-    common::ast::{EntryExpr, Expr},
-    extensions,
-    parser::PrattParser,
-};
+use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, Value, extensions, parser::PrattParser};
 
+use self::cost::Cost;
+pub use self::values::{Scope, Unresolved};
 use crate::{Error, Result, Strings};
 
+/// The names before the dots of functions, and those of types.
+const LIBRARIES: [&str; 8] = ["base64", "optional", "strings", "string", "int", "bool", "list", "map"];
 const LONGEST_EXPRESSION: usize = 1024;
 const DEEPEST: u16 = 32;
 const MOST_ITERATIONS: u64 = 10_000;
@@ -38,8 +40,20 @@ enum Part {
 }
 
 impl Template {
+    /// Among the names of variables, this allows any.
+    pub const ANY: &str = "*";
+
     /// Parses `text`, whose expressions may use the variables in `names`.
     pub fn parse(field: &str, text: &str, names: &[&str]) -> Result<Self> {
+        Self::parse_within(field, text, names, Cost::VARIABLE)
+    }
+
+    /// The same for a blueprint.
+    pub fn parse_trusted(field: &str, text: &str, names: &[&str]) -> Result<Self> {
+        Self::parse_within(field, text, names, Cost::TRUSTED)
+    }
+
+    fn parse_within(field: &str, text: &str, names: &[&str], size: usize) -> Result<Self> {
         let mut template = Self { field: field.into(), parts: Vec::new() };
         let mut rest = text;
         while let Some((before, after)) = rest.split_once("$(") {
@@ -54,7 +68,7 @@ impl Template {
                      literal $(."
                 )));
             };
-            let tree = template.compile(source, names)?;
+            let tree = template.compile(source, names, size)?;
             template.parts.extend([Part::Text(before.into()), Part::Expression { source: source.into(), tree }]);
             rest = after;
         }
@@ -69,18 +83,33 @@ impl Template {
 
     /// The text with each expression replaced by its value. Errors never quote a variable's value.
     pub fn render(&self, variables: &Strings) -> Result<String> {
-        let mut context = Context::with_env(ENV.clone());
+        let mut scope = Scope::default();
         for (name, value) in variables {
-            context.add_variable_from_value(name, value.clone());
+            scope.0.add_variable_from_value(name, value.clone());
         }
+        self.text(&scope).map_err(|unresolved| unresolved.error)
+    }
+
+    fn text(&self, scope: &Scope) -> Result<String, Unresolved> {
         let mut text = String::new();
         for part in &self.parts {
             match part {
                 Part::Text(literal) => text.push_str(literal),
                 Part::Expression { source, tree } => {
-                    text += &self.evaluate(source, tree, &context)?;
+                    text += &match self.evaluate(source, tree, &scope.0)? {
+                        Value::String(text) => Arc::unwrap_or_clone(text),
+                        Value::Int(number) => number.to_string(),
+                        Value::UInt(number) => number.to_string(),
+                        Value::Float(number) => number.to_string(),
+                        Value::Bool(truth) => truth.to_string(),
+                        _ => {
+                            return Err(self
+                                .fault(source, "gives neither text, a number nor a truth value. Convert it")
+                                .into());
+                        }
+                    };
                     if text.len() > LARGEST_VALUE {
-                        return Err(self.fault(source, "makes the text longer than a mebibyte. Shorten it"));
+                        return Err(self.fault(source, "makes the text longer than a mebibyte. Shorten it").into());
                     }
                 }
             }
@@ -88,13 +117,15 @@ impl Template {
         Ok(text)
     }
 
-    fn compile(&self, source: &str, names: &[&str]) -> Result<IdedExpr> {
+    fn compile(&self, source: &str, names: &[&str], size: usize) -> Result<IdedExpr> {
         // The default parser overflows the stack on input that is within these limits.
-        let tree = PrattParser::new().max_recursion_depth(DEEPEST).parse(source).map_err(|errors| {
-            let cause = errors.errors.first().map_or("", |error| &error.msg);
-            self.fault(source, &format!("is not CEL ({cause}). Correct it"))
-        })?;
-        let mut scope = names.iter().map(|name| (*name, Cost::VARIABLE)).collect();
+        let tree = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(DEEPEST).parse(source).map_err(
+            |errors| {
+                let cause = errors.errors.first().map_or("", |error| &error.msg);
+                self.fault(source, &format!("is not CEL ({cause}). Correct it"))
+            },
+        )?;
+        let mut scope = names.iter().map(|name| (*name, size)).collect();
         match Cost::of(&tree, &mut scope, 0) {
             Ok(_) => Ok(tree),
             Err(Cost::Unknown(name)) => {
@@ -104,19 +135,19 @@ impl Template {
         }
     }
 
-    fn evaluate(&self, source: &str, tree: &IdedExpr, context: &Context) -> Result<String> {
-        let problem = match context.resolve(tree) {
-            Ok(Value::String(text)) => return Ok(Arc::unwrap_or_clone(text)),
-            Ok(Value::Int(number)) => return Ok(number.to_string()),
-            Ok(Value::UInt(number)) => return Ok(number.to_string()),
-            Ok(Value::Float(number)) => return Ok(number.to_string()),
-            Ok(Value::Bool(truth)) => return Ok(truth.to_string()),
-            Ok(_) => "gives neither text, a number nor a truth value. Convert it".into(),
-            Err(ExecutionError::UndeclaredReference(name)) => format!("uses {name}, which is not there. Remove it"),
-            // The library's other messages quote operands, which may be secret.
-            Err(_) => "fails when it is evaluated. Check its types, indexes and loops".into(),
-        };
-        Err(self.fault(source, &problem))
+    fn evaluate(&self, source: &str, tree: &IdedExpr, context: &Context) -> Result<Value, Unresolved> {
+        context.resolve(tree).map_err(|error| {
+            let is_missing = matches!(error, ExecutionError::NoSuchKey(_) | ExecutionError::IndexOutOfBounds(_));
+            let problem = match error {
+                ExecutionError::UndeclaredReference(name) => format!("uses {name}, which is not there. Remove it"),
+                // The library's messages quote operands, which may be secret. A key in the source is not.
+                ExecutionError::NoSuchKey(key) if source.contains(&format!(".{key}")) => {
+                    format!("uses the field {key}, which is not there. Set it, or guard it with has()")
+                }
+                _ => "fails when it is evaluated. Check its types, indexes and loops".into(),
+            };
+            Unresolved { error: self.fault(source, &problem), is_missing }
+        })
     }
 
     fn fault(&self, source: &str, problem: &str) -> Error {
@@ -140,60 +171,6 @@ fn split_at_closing_parenthesis(text: &str) -> Option<(&str, &str)> {
         }
     }
     None
-}
-
-/// Why an expression is not run. The library limits loops but not sizes, so those are bounded beforehand.
-enum Cost<'a> {
-    Unknown(&'a str),
-    TooHigh,
-}
-
-impl<'a> Cost<'a> {
-    /// The size that a variable is taken to have.
-    const VARIABLE: usize = 256;
-
-    /// A bound on the size of an expression's value, given those of the variables in `scope`.
-    fn of(tree: &'a IdedExpr, scope: &mut Vec<(&'a str, usize)>, depth: u16) -> Result<usize, Self> {
-        if depth > DEEPEST {
-            return Err(Self::TooHigh);
-        }
-        let mut sizes = |trees: Vec<&'a IdedExpr>| -> Result<Vec<usize>, Self> {
-            trees.into_iter().map(|tree| Self::of(tree, scope, depth + 1)).collect()
-        };
-        let size = match &tree.expr {
-            Expr::Ident(name) if name == "base64" => 0,
-            Expr::Ident(name) => scope.iter().rfind(|known| known.0 == name).ok_or(Self::Unknown(name))?.1,
-            Expr::Literal(cel::common::ast::LiteralValue::String(text)) => text.len() + 1,
-            Expr::Literal(cel::common::ast::LiteralValue::Bytes(bytes)) => bytes.len() + 1,
-            Expr::Literal(_) | Expr::Unspecified | Expr::Struct(_) => 8,
-            Expr::Select(select) => sizes(vec![&select.operand])?.into_iter().sum(),
-            Expr::List(list) => sizes(list.elements.iter().collect())?.into_iter().sum(),
-            Expr::Map(map) => {
-                let entries = map.entries.iter().filter_map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(entry) => Some([&entry.key, &entry.value]),
-                    EntryExpr::StructField(_) => None,
-                });
-                sizes(entries.flatten().collect())?.into_iter().sum()
-            }
-            Expr::Call(call) => {
-                let operands = sizes(call.target.as_deref().into_iter().chain(&call.args).collect())?;
-                let (first, total) = (operands.first().copied().unwrap_or(0), operands.iter().sum::<usize>());
-                match call.func_name.as_str() {
-                    "replace" | "join" | "format" => first.saturating_mul(total - first + 1),
-                    "encode" | "quote" | "split" => total * 2,
-                    _ => total,
-                }
-            }
-            Expr::Comprehension(each) => {
-                let range = sizes(vec![&each.iter_range])?.into_iter().sum();
-                scope.extend([(&*each.iter_var, range), (&*each.accu_var, 1)]);
-                let step = Self::of(&each.loop_step, scope, depth + 1)?;
-                scope.truncate(scope.len() - 2);
-                range.saturating_mul(step)
-            }
-        };
-        if size > LARGEST_VALUE { Err(Self::TooHigh) } else { Ok(size) }
-    }
 }
 
 #[cfg(test)]

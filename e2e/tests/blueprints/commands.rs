@@ -1,0 +1,83 @@
+//! `render`, `validate` and `plan` with Blueprints.
+
+use fairlead_lab::checkout;
+
+use super::*;
+
+#[test]
+fn render_needs_no_cluster_and_validate_checks_what_an_instance_expands_into() {
+    let [platform, blueprint, instance] = ["1-platform", "2-blueprint", "3-vision"]
+        .map(|it| std::fs::read_to_string(checkout(&format!("examples/project/{it}.yaml"))).unwrap());
+    let all = format!("{platform}---\n{blueprint}---\n{instance}");
+    let rendered =
+        fairlead("render -f -", &all).ends(0, &["role-arn: (known after apply)", "name: project-vision.datasets"]);
+    let kinds =
+        crate::keycloak::snapshot::each(&serde_saphyr::from_multiple::<Value>(&rendered.out).unwrap().into(), "kind");
+    assert_eq!(kinds.as_array().unwrap().len(), 12, "{kinds}");
+
+    let validate = |from: &str, to: &str| fairlead("validate -f -", all.replace(from, to));
+    validate("type: S3}", "type: s3}").ends(1, &["spec.volumes[1].type", "Did you mean S3?"]);
+    validate("$(role.status", "$(rol.status")
+        .ends(1, &["spec.resources[2].template.metadata.annotations", "uses rol", "role-arn"]);
+    validate("redirectUris:", "redirectUri:")
+        .ends(1, &["In KeycloakClient project-vision/jupyter, which this expands into", "Did you mean redirectUris?"]);
+    validate(".example.com/oauth2", ".example.org/oauth2")
+        .ends(1, &["which this expands into", "spec.tenants[0].hosts"]);
+}
+
+#[test]
+fn a_plan_shows_what_a_changed_blueprint_does_to_every_instance_and_the_operator_does_that() {
+    let logic = |upgrade: &str, version: &str, other: &str| json!({"upgrade": upgrade, "resources": [resource("it", json!({"is": version}), json!({})), resource(other, json!({}), json!({}))]});
+    let platform = Platform::without_blueprint();
+    let file = |logic| yaml(&[platform.blueprint.manifest(json!({"spec": platform.spec(logic)}))]);
+    let instances = yaml(&["a", "b"].map(|name| manifest(&platform.kind, name, json!({}))));
+    let first = file(logic("OnEdit", "v1", "old"));
+    platform.fairlead("plan -f -", &format!("{first}---\n{instances}")).ends(2, &["2 to create", "create ConfigMap"]);
+    platform.apply_all(&first);
+    platform.apply_all(&instances);
+    platform.fairlead("plan -f -", &instances).ends(0, &[]);
+
+    platform.fairlead("plan -f -", &file(logic("OnEdit", "v2", "new"))).ends(0, &["It is behind"]);
+    platform
+        .fairlead("plan -f -", &file(logic("OnEdit", "$(nothing)", "old")))
+        .ends(1, &["will be refused", "uses nothing"]);
+    let changed = file(logic("Automatic", "v2", "new"));
+    let plan = platform.fairlead("plan -f - -o json", &changed).ends(2, &[r#"\"v2\""#]).json();
+    let steps = plan["resources"].as_array().unwrap().iter().flat_map(|it| it["steps"].as_array().unwrap());
+    let call = |step: &Value| {
+        format!(
+            "{} {}",
+            if step["action"] == "Delete" { "DELETE" } else { "PATCH" },
+            step["target"].as_str().unwrap().rsplit('/').next().unwrap()
+        )
+    };
+    let mut planned: Vec<String> = steps.map(call).collect();
+    let mut taken = platform.child_writes(|| {
+        platform.apply_all(&changed);
+        becomes(
+            || ["a-old", "b-old"].map(|name| platform.kube.find(&platform.here("ConfigMap", name)).unwrap()),
+            [None, None],
+        );
+    });
+    planned.sort();
+    taken.sort();
+    assert_eq!((planned.len(), planned), (6, taken));
+}
+
+#[test]
+fn a_plan_shows_the_clusters_objects_to_no_hook_that_only_a_file_names() {
+    let hooks = [(); 2].map(|()| Service::start(|_, _| reply(json!({"children": [config_map("x", json!({}))]}))));
+    let logic = |hook: &Service| json!({"childResources": [{"apiVersion": "v1", "resource": "configmaps"}], "hooks": {"sync": {"webhook": {"url": hook.relay.url}}}});
+    let platform = Platform::new(logic(&hooks[0]));
+    let files = |hook| {
+        yaml(&[
+            platform.blueprint.manifest(json!({"spec": platform.spec(logic(hook))})),
+            manifest(&platform.kind, "a", json!({})),
+        ])
+    };
+    platform.fairlead("plan -f -", &files(&hooks[0])).ends(2, &["create ConfigMap"]);
+    platform.fairlead("plan -f -", &files(&hooks[1])).ends(1, &["--credentials"]);
+    platform.fairlead("validate -f -", &files(&hooks[1])).ends(0, &[]);
+    assert_none(hooks[1].relay.calls());
+    platform.fairlead("render -f -", &files(&hooks[1])).ends(0, &["kind: ConfigMap"]);
+}

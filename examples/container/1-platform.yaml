@@ -1,0 +1,20 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: platform}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: containers, namespace: platform}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: blueprint-containers}
+rules:
+  - {apiGroups: [""], resources: [pods, services, configmaps], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [projectcontour.io], resources: [httpproxies], verbs: [get, list, create, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: blueprint-containers}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: blueprint-containers}
+subjects: [{kind: ServiceAccount, name: containers, namespace: platform}]

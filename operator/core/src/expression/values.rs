@@ -1,0 +1,143 @@
+//! Expressions over whole objects, which yield values of any type.
+
+use std::collections::{BTreeSet, HashMap};
+
+use cel::{
+    Context, IdedExpr, Value as Cel,
+    common::ast::{EntryExpr, Expr},
+    objects::{Key, OptionalValue},
+};
+use serde_json::Value;
+
+use super::{ENV, LARGEST_VALUE, Part, Template};
+use crate::Error;
+
+/// The variables of expressions.
+pub struct Scope(pub(super) Context<'static, 'static>);
+
+impl Default for Scope {
+    fn default() -> Self {
+        Self(Context::with_env(ENV.clone()))
+    }
+}
+
+impl Scope {
+    /// Gives a variable a value.
+    pub fn set(&mut self, name: &str, value: &Value) {
+        self.0.add_variable_from_value(name, to_cel(value));
+    }
+}
+
+/// Why an expression has no value.
+pub struct Unresolved {
+    /// The message.
+    pub error: Error,
+    /// Whether it looked for a field or an item that is not there, and may yet come.
+    pub is_missing: bool,
+}
+
+impl From<Error> for Unresolved {
+    fn from(error: Error) -> Self {
+        Self { error, is_missing: false }
+    }
+}
+
+impl Template {
+    /// The value of a text that is one expression and nothing else, and otherwise the text. It is never parsed again.
+    pub fn value(&self, scope: &Scope) -> Result<Value, Unresolved> {
+        match &self.parts[..] {
+            [Part::Text(before), Part::Expression { source, tree }, Part::Text(after)]
+                if before.is_empty() && after.is_empty() =>
+            {
+                let mut room = LARGEST_VALUE;
+                let value = from_cel(&self.evaluate(source, tree, &scope.0)?, &mut room);
+                value.ok_or_else(|| {
+                    self.fault(source, "gives more than a mebibyte, or what JSON cannot hold. Change it").into()
+                })
+            }
+            _ => self.text(scope).map(Value::String),
+        }
+    }
+
+    /// The variables that it uses, and each use of a field of one as `variable.field`.
+    pub fn uses(&self) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        for part in &self.parts {
+            if let Part::Expression { tree, .. } = part {
+                collect(tree, &mut Vec::new(), &mut found);
+            }
+        }
+        found
+    }
+}
+
+fn collect<'a>(tree: &'a IdedExpr, bound: &mut Vec<&'a str>, found: &mut BTreeSet<String>) {
+    let free = |tree: &'a IdedExpr| match &tree.expr {
+        Expr::Ident(name) if !bound.contains(&name.as_str()) => Some(name),
+        _ => None,
+    };
+    let below: Vec<&IdedExpr> = match &tree.expr {
+        Expr::Select(select) => match free(&select.operand) {
+            Some(name) => return found.extend([format!("{name}.{}", select.field)]),
+            None => vec![&select.operand],
+        },
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::Map(map) => {
+            let parts = |entry: &'a EntryExpr| match entry {
+                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                EntryExpr::StructField(field) => vec![&field.value],
+            };
+            map.entries.iter().flat_map(|entry| parts(&entry.expr)).collect()
+        }
+        Expr::Comprehension(each) => {
+            bound.extend([&*each.iter_var, &*each.accu_var]);
+            collect(&each.loop_step, bound, found);
+            collect(&each.result, bound, found);
+            bound.truncate(bound.len() - 2);
+            vec![&each.iter_range, &each.accu_init]
+        }
+        _ => return found.extend(free(tree).cloned()),
+    };
+    for tree in below {
+        collect(tree, bound, found);
+    }
+}
+
+/// The library would take whole numbers for unsigned, which cannot be added to its literals.
+fn to_cel(value: &Value) -> Cel {
+    match value {
+        Value::Null => Cel::Null,
+        Value::Bool(truth) => Cel::Bool(*truth),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| Cel::Float(number.as_f64().unwrap_or_default()), Cel::Int)
+        }
+        Value::String(text) => text.clone().into(),
+        Value::Array(items) => Cel::List(items.iter().map(to_cel).collect::<Vec<_>>().into()),
+        Value::Object(entries) => {
+            Cel::Map(entries.iter().map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into())
+        }
+    }
+}
+
+/// Nothing if it takes more than the `room` that is left.
+fn from_cel(value: &Cel, room: &mut usize) -> Option<Value> {
+    *room = room.checked_sub(if let Cel::String(text) = value { text.len() } else { 1 })?;
+    Some(match value {
+        Cel::Null => Value::Null,
+        Cel::Bool(truth) => (*truth).into(),
+        Cel::Int(number) => (*number).into(),
+        Cel::UInt(number) => (*number).into(),
+        Cel::Float(number) => serde_json::Number::from_f64(*number)?.into(),
+        Cel::String(text) => text.as_str().into(),
+        Cel::List(items) => items.iter().map(|item| from_cel(item, room)).collect::<Option<_>>()?,
+        Cel::Map(entries) => {
+            let entry = |(key, value): (&Key, &Cel)| match key {
+                Key::String(key) => Some((key.to_string(), from_cel(value, room)?)),
+                _ => None,
+            };
+            entries.map.iter().map(entry).collect::<Option<_>>()?
+        }
+        other => <&OptionalValue>::try_from(other).ok()?.value().map_or(Some(Value::Null), |it| from_cel(it, room))?,
+    })
+}

@@ -1,0 +1,94 @@
+//! Kinds and watches that come into being while the operator runs.
+
+use std::{sync::Arc, time::Duration};
+
+use fairlead_core::{Error, Object, Reason, Result, definition::Definition, pass::Connection};
+use tokio::{sync::mpsc, task::JoinSet};
+
+use crate::{Operator, StartError, watch::Source, world::JobWorld};
+
+/// How long a first listing may take, and how soon one that was refused is tried again at the latest.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A running watch. It ends when this is dropped.
+pub struct Watch {
+    pub source: Arc<Source>,
+    _task: JoinSet<()>,
+}
+
+/// The kind that a connection defines.
+pub struct Defined {
+    pub definition: Definition,
+    /// The UID and the generation of the connection that it was made from.
+    edition: (String, i64),
+    /// Nothing until its resources have been listed.
+    pub watch: Option<Watch>,
+}
+
+impl Defined {
+    pub fn kind(&self) -> &'static str {
+        self.definition.kind.info().object_type.kind
+    }
+}
+
+impl Operator {
+    /// Starts a watch, and waits for its first listing.
+    pub async fn watch(&self, source: Arc<Source>) -> Result<Watch> {
+        let operator = self.itself.upgrade().ok_or_else(|| Error::interrupted("the operator is stopping"))?;
+        let ((sender, mut synced), mut task, watched) = (mpsc::channel(1), JoinSet::new(), source.clone());
+        task.spawn(async move { watched.watch(&operator, sender).await });
+        let fairlead_core::ObjectType { group, plural, .. } = source.object_type;
+        let (reason, message) = match tokio::time::timeout(PATIENCE, synced.recv()).await {
+            Ok(Some(Ok(()))) => return Ok(Watch { source, _task: task }),
+            Ok(Some(Err(StartError::Refused(_)))) => (
+                Reason::Forbidden,
+                format!(
+                    "The operator may not watch {plural}. Give it the rule {{apiGroups: [{group:?}], resources: \
+                     [{plural}], verbs: [list, watch]}}."
+                ),
+            ),
+            _ => (Reason::WaitingForReference, format!("The API server does not serve {plural} in {group:?} yet.")),
+        };
+        Err(Error::settling(reason, PATIENCE, message))
+    }
+}
+
+/// Has the operator attend to the kind that a connection defines, if it defines any.
+pub async fn define(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) -> Result<Option<Definition>> {
+    let (operator, key, edition) = (world.operator, &resource.key, (resource.uid.clone(), resource.generation));
+    let with_link = |change: &mut dyn FnMut(&mut Option<Defined>)| {
+        operator.state.lock().links.get_mut(key).into_iter().for_each(|link| change(&mut link.defined));
+    };
+    let mut current = None;
+    with_link(&mut |defined| {
+        let is_current =
+            |it: &&Defined| it.edition == edition && it.watch.is_some() && it.definition.objection.is_none();
+        current = defined.as_ref().filter(is_current).map(|it| it.definition.clone());
+    });
+    if current.is_some() {
+        return Ok(current);
+    }
+    let Some(definition) = kind.define(resource, world).await? else { return Ok(None) };
+
+    let source = Arc::new(Source::of_instances(definition.kind.as_ref()));
+    let is_watched = {
+        let mut state = operator.state.lock();
+        let rival =
+            state.defined(source.id).map(|(other, _)| other.to_string()).filter(|other| *other != key.to_string());
+        if let Some(rival) = rival.or_else(|| operator.cluster.is_built_in(source.id).then(|| "Fairlead itself".into()))
+        {
+            let message = format!("The kind {} is already handled by {rival}. Choose another name.", source.id);
+            return Err(Error::conflict(message));
+        }
+        let link = state.links.get_mut(key).ok_or_else(|| Error::interrupted("the connection is gone"))?;
+        let watch =
+            link.defined.take().and_then(|it| it.watch).filter(|it| it.source.object_type == source.object_type);
+        link.defined.insert(Defined { definition: definition.clone(), edition, watch }).watch.is_some()
+    };
+    if !is_watched {
+        operator.cluster.learn(source.clone());
+        let mut watch = Some(operator.watch(source).await?);
+        with_link(&mut |defined| defined.iter_mut().for_each(|defined| defined.watch = watch.take()));
+    }
+    Ok(Some(definition))
+}

@@ -1,0 +1,140 @@
+//! Calls about objects of any type, as any user.
+
+use std::time::Duration;
+
+use fairlead_core::{Error, ObjectType, Reason, Result, Served, Target, Verb};
+use http::{Method, Request, header::CONTENT_TYPE};
+use kube::api::ListParams;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::cluster::{Cluster, Failure, collection};
+
+/// Nothing tells us when a right is granted or a namespace made, so such a call is repeated this often at the least.
+const POLL: Duration = Duration::from_secs(10);
+/// No object that exists has this version, and a server-side apply ignores it for one that does not.
+const BEFORE_ALL: &str = "1";
+const MOST_LISTED: u32 = 10_000;
+const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+impl Cluster {
+    pub(crate) async fn discover(&self, api_version: &str) -> Result<Vec<Served>> {
+        let root = if api_version.contains('/') { "apis" } else { "api" };
+        let request = Request::get(format!("/{root}/{api_version}")).body(Vec::new());
+        let request = request.map_err(|_| Error::invalid(format!("{api_version:?} is no apiVersion. Correct it.")))?;
+        let list: Value = match self.exchange(request).await {
+            Ok(text) => serde_json::from_str(&text).unwrap_or_default(),
+            Err(Failure { code: 404, .. }) => Value::Null,
+            Err(Failure { message, .. }) => {
+                return Err(Error::failed(format!("Cannot look up {api_version}: {message}")));
+            }
+        };
+        let all = list["resources"].as_array().map_or(&[][..], Vec::as_slice);
+        let served = |entry: &Value| {
+            let plural = entry["name"].as_str().filter(|name| !name.contains('/'))?;
+            Some(Served {
+                object_type: ObjectType::named(api_version, entry["kind"].as_str()?, plural),
+                is_namespaced: entry["namespaced"] == true,
+                has_status: all.iter().any(|other| other["name"] == format!("{plural}/status")),
+            })
+        };
+        Ok(all.iter().filter_map(served).collect())
+    }
+
+    pub(crate) async fn call(&self, target: Target<'_>, verb: Verb<'_>) -> Result<Option<Value>> {
+        const APPLY: (&str, &str) = ("application/apply-patch+yaml", "?fieldManager=fairlead&force=true");
+        let (word, method, (media, query), body) = match verb {
+            Verb::Get => ("read", Method::GET, ("application/json", ""), None),
+            Verb::Create(fields) => {
+                let mut fields = fields.clone();
+                fields["metadata"]["resourceVersion"] = BEFORE_ALL.into();
+                ("create", Method::PATCH, APPLY, Some(fields.to_string()))
+            }
+            Verb::Apply(fields) => ("change", Method::PATCH, APPLY, Some(fields.to_string())),
+            Verb::Patch(patch) => (
+                "change",
+                Method::PATCH,
+                ("application/merge-patch+json", "?fieldManager=fairlead-marks"),
+                Some(patch.to_string()),
+            ),
+            Verb::Delete(uid) => {
+                let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
+                ("delete", Method::DELETE, ("application/json", ""), Some(options.to_string()))
+            }
+        };
+        let uri = format!("{}/{}{query}", path(target)?, segment(target.name)?);
+        let request = Request::builder().method(method).uri(uri).header(CONTENT_TYPE, media);
+        let request =
+            request.body(body.unwrap_or_default().into_bytes()).map_err(|error| Error::failed(error.to_string()))?;
+        match self.exchange(impersonating(request, target)?).await {
+            Ok(text) => Ok(serde_json::from_str(&text).ok().filter(|it: &Value| it["kind"] != "Status")),
+            Err(Failure { code: 404, .. }) if !matches!(verb, Verb::Create(_) | Verb::Apply(_)) => Ok(None),
+            Err(failure) => Err(explain(&failure, word, target)),
+        }
+    }
+
+    pub(crate) async fn select(&self, target: Target<'_>, selector: &str) -> Result<Vec<Value>> {
+        let parameters = ListParams::default().labels(selector).limit(MOST_LISTED);
+        let request = kube::core::Request::new(path(target)?)
+            .list(&parameters)
+            .map_err(|error| Error::failed(error.to_string()))?;
+        let text = self
+            .exchange(impersonating(request, target)?)
+            .await
+            .map_err(|failure| explain(&failure, "list", target))?;
+        let (mut list, ObjectType { kind, plural, .. }): (Value, _) =
+            (serde_json::from_str(&text).unwrap_or_default(), target.object_type);
+        if list["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty()) {
+            return Err(Error::failed(format!("More than {MOST_LISTED} {plural} are selected. Select fewer.")));
+        }
+        let Some(Value::Array(mut items)) = list.get_mut("items").map(Value::take) else {
+            return Err(Error::failed(format!("Cannot list {plural}: the reply is not a Kubernetes list")));
+        };
+        for item in items.iter_mut().filter(|item| item.is_object()) {
+            (item["apiVersion"], item["kind"]) = (target.object_type.api_version().into(), kind.into());
+        }
+        Ok(items)
+    }
+}
+
+fn path(target: Target<'_>) -> Result<String> {
+    let namespace = if target.namespace.is_empty() { String::new() } else { segment(target.namespace)? };
+    Ok(collection(target.object_type, &fairlead_core::Key::new("", &namespace, "")))
+}
+
+/// Names come from hooks and from users' text, and must not lead to another path.
+fn segment(name: &str) -> Result<String> {
+    if ["", ".", ".."].contains(&name) || name.contains(['/', '%']) {
+        return Err(Error::invalid(format!("{name:?} cannot be the name of an object. Choose another.")));
+    }
+    Ok(utf8_percent_encode(name, IN_PATHS).to_string())
+}
+
+fn impersonating(mut request: Request<Vec<u8>>, target: Target<'_>) -> Result<Request<Vec<u8>>> {
+    if let Some(user) = target.user {
+        let user = user.parse().map_err(|_| Error::invalid(format!("{user:?} is no ServiceAccount. Correct it.")))?;
+        request.headers_mut().insert("impersonate-user", user);
+    }
+    Ok(request)
+}
+
+fn explain(Failure { code, message }: &Failure, verb: &str, target: Target<'_>) -> Error {
+    let Target { object_type: ObjectType { kind, .. }, namespace, name, .. } = target;
+    // The server quotes what it finds fault with.
+    let cause =
+        if kind == ObjectType::SECRET.kind && matches!(code, 400 | 422 | 500) { "it is malformed" } else { message };
+    let said = format!("Cannot {verb} {}: {cause}", fairlead_core::Key::new(kind, namespace, name));
+    match code {
+        403 => Error::settling(Reason::Forbidden, POLL, said).advising("Grant that, or ask for less."),
+        404 => Error::settling(Reason::WaitingForReference, POLL, said),
+        409 => Error::interrupted(said),
+        422 if message.contains("metadata.uid") => Error::interrupted(said),
+        422 if ["immutable", "may not change"].iter().any(|words| message.contains(words)) => {
+            Error::immutable(said.lines().next().unwrap_or_default())
+                .advising("Put the field back, or delete that object.")
+        }
+        400 | 413 | 422 => Error::invalid(said),
+        500 if message.contains("typed patch") => Error::invalid(said),
+        _ => Error::failed(said),
+    }
+}

@@ -1,0 +1,122 @@
+//! From a CompositeController to a Blueprint that behaves as it did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fairlead_core::{Error, Result};
+use serde_json::{Value, json};
+
+use crate::children::text;
+
+/// What takes the place of one controller.
+pub struct Conversion {
+    /// The Blueprint, its ServiceAccount, and the rights of that and of the operator.
+    pub manifests: Vec<Value>,
+    /// What is not carried over, and what is left to do.
+    pub notes: Vec<String>,
+}
+
+/// Converts a manifest if it is one of Metacontroller's. The ServiceAccount goes into `namespace`.
+pub fn convert(controller: &Value, namespace: &str) -> Result<Option<Conversion>> {
+    let name = text(&controller["metadata"]["name"]);
+    match text(&controller["kind"]) {
+        "CompositeController"
+            if controller["spec"]["parentResource"].is_object() && controller["spec"]["hooks"].is_object() => {}
+        "CompositeController" => {
+            return Err(Error::invalid(format!("{name:?} lacks spec.parentResource or spec.hooks. Add that.")));
+        }
+        "DecoratorController" => {
+            return Err(Error::invalid(format!(
+                "{name:?} is a DecoratorController, and a Blueprint only expands kinds of its own. Leave it with Metacontroller."
+            )));
+        }
+        _ => return Ok(None),
+    }
+    let (mut spec, mut notes, account) = (controller["spec"].clone(), Vec::new(), format!("blueprint-{name}"));
+    simplify(&mut spec, &mut notes)?;
+    (spec["upgrade"], spec["allowEmpty"]) = ("Automatic".into(), true.into());
+    (spec["serviceAccount"], spec["tenants"]) =
+        (json!({"namespace": namespace, "name": account}), json!([{"namespaceSelector": {}}]));
+    if spec["hooks"].get("customize").is_some() {
+        notes.push(format!(
+            "Only the customize hook knows which objects it asks for. Add get and list on those to the ClusterRole {account}, and \
+             list and watch to {account}-operator; until then, each instance names what is missing."
+        ));
+    }
+
+    let children = spec["childResources"].as_array().cloned().unwrap_or_default();
+    let parent = &spec["parentResource"];
+    let status =
+        json!({"apiVersion": parent["apiVersion"], "resource": format!("{}/status", text(&parent["resource"]))});
+    let operators = [
+        rules(std::slice::from_ref(parent), &["get", "list", "watch", "patch"]),
+        rules(&[status], &["patch"]),
+        rules(&children, &["list", "watch"]),
+        vec![
+            json!({"apiGroups": [""], "resources": ["serviceaccounts"], "resourceNames": [account], "verbs": ["impersonate"]}),
+        ],
+    ];
+    let rbac = |kind: &str, metadata: Value| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": metadata});
+    let [mut role, mut binding] =
+        ["ClusterRole", "ClusterRoleBinding"].map(|kind| rbac(kind, json!({"name": account})));
+    role["rules"] = rules(&children, &["get", "list", "create", "patch", "delete"]).into();
+    binding["roleRef"] = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": account});
+    binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": namespace, "name": account}]);
+    let labels = json!({"fairlead.dev/aggregate-to-operator": "true"});
+    let mut operator = rbac("ClusterRole", json!({"name": format!("{account}-operator"), "labels": labels}));
+    operator["rules"] = operators.concat().into();
+    let manifests = vec![
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": namespace, "name": account}}),
+        role,
+        binding,
+        operator,
+        json!({"apiVersion": "fairlead.dev/v1alpha1", "kind": "Blueprint", "metadata": {"name": name}, "spec": spec}),
+    ];
+    Ok(Some(Conversion { manifests, notes }))
+}
+
+/// Takes out the fields that a Blueprint lacks, and refuses those that it cannot do without.
+fn simplify(spec: &mut Value, notes: &mut Vec<String>) -> Result<()> {
+    let take = |object: &mut Value, field: &str| object.as_object_mut().and_then(|fields| fields.remove(field));
+    // Only rolling updates read these two.
+    take(&mut spec["parentResource"], "revisionHistory");
+    for (index, child) in spec.get_mut("childResources").and_then(Value::as_array_mut).into_iter().flatten().enumerate()
+    {
+        let Some(strategy) = child.get_mut("updateStrategy") else { continue };
+        take(strategy, "statusChecks");
+        if let Some(method) = strategy["method"].as_str().filter(|method| method.starts_with("Rolling")) {
+            return Err(Error::invalid(format!(
+                "spec.childResources[{index}].updateStrategy.method is {method}, and rolling updates are not supported. Change it to \
+                 InPlace, Recreate or OnDelete, or leave this controller with Metacontroller."
+            )));
+        }
+    }
+    for (name, webhook) in
+        spec["hooks"].as_object_mut().into_iter().flatten().filter_map(|it| Some((it.0, it.1.get_mut("webhook")?)))
+    {
+        for (field, why) in [
+            ("etag", "an unchanged input causes no call anyway"),
+            ("responseUnMarshallMode", "unknown fields of a reply are always ignored"),
+            ("caBundle", "put the certificates into a Secret, and set caBundleRef"),
+            ("authorization", "put the token into a Secret, and set bearerTokenRef"),
+            ("basicAuth", "only bearerTokenRef is supported"),
+            ("clientTLS", "only bearerTokenRef is supported"),
+        ] {
+            notes
+                .extend(take(webhook, field).map(|_| format!("spec.hooks.{name}.webhook.{field} is left out: {why}.")));
+        }
+    }
+    Ok(())
+}
+
+/// One rule for each API group among these types.
+fn rules(types: &[Value], verbs: &[&str]) -> Vec<Value> {
+    let mut groups: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for entry in types {
+        let group = text(&entry["apiVersion"]).split_once('/').unwrap_or_default().0;
+        groups.entry(group).or_default().insert(text(&entry["resource"]));
+    }
+    groups
+        .into_iter()
+        .map(|(group, resources)| json!({"apiGroups": [group], "resources": resources, "verbs": verbs}))
+        .collect()
+}

@@ -1,0 +1,173 @@
+//! From an instance, and its children as they are, to its children as they should be.
+
+use std::collections::BTreeSet;
+
+use fairlead_core::{
+    Error, Result, UNKNOWN,
+    expression::{Scope, Template, Unresolved},
+};
+use serde_json::{Value, json};
+
+use super::{ITEM, Part, SECRETS, SELF, Templates, roots, tree::Tree};
+use crate::children::{Children, Expansion, Owner, Wanted, readiness};
+
+/// What an expansion may look at.
+pub struct Surroundings<'a> {
+    pub owner: &'a Owner,
+    pub children: &'a Children,
+    /// The data of the Secret that a child is, or that Fairlead generates for it.
+    pub secrets_of: &'a dyn Fn(&Value) -> Value,
+    /// Whether to take the children for written, and what only they could tell for unknown.
+    pub is_rehearsal: bool,
+}
+
+/// Why a part gives no children this time.
+enum Stop {
+    /// It needs something that has yet to come.
+    Wait(String),
+    /// It needs a child that is not wanted.
+    Skip,
+    Fail(Error),
+}
+
+struct Expander<'a> {
+    around: &'a Surroundings<'a>,
+    scope: Scope,
+    secrets: Value,
+    /// The ids that may be referred to now, and those among them that stand for no child.
+    usable: BTreeSet<&'a str>,
+    unwanted: BTreeSet<&'a str>,
+    expansion: Expansion,
+}
+
+impl Templates {
+    pub fn expand(&self, around: &Surroundings<'_>) -> Result<Expansion> {
+        let (scope, usable, unwanted, expansion) = Default::default();
+        let mut expander = Expander { around, scope, secrets: json!({}), usable, unwanted, expansion };
+        expander.scope.set(SELF, &around.owner.instance);
+        for part in &self.parts {
+            let has_secrets = self.parts.iter().any(|other| other.secrets.contains(&part.id));
+            expander.take(part, has_secrets)?;
+        }
+        // A field that cannot be told yet is left out.
+        let status = self.status.render(&expander.scope, &|_, _| Ok(Value::Null)).map_err(|it| it.error)?;
+        Ok(Expansion { status: status.as_object().cloned().unwrap_or_default(), ..expander.expansion })
+    }
+}
+
+impl<'a> Expander<'a> {
+    fn take(&mut self, part: &'a Part, has_secrets: bool) -> Result<()> {
+        let (mut seen, mut secrets, mut is_usable) = (Vec::new(), Vec::new(), true);
+        let wanted = match self.render(part) {
+            Ok(wanted) => wanted,
+            Err(Stop::Fail(error)) => return Err(error),
+            Err(Stop::Skip) => Vec::new(),
+            Err(Stop::Wait(why)) => {
+                self.expansion.lag(readiness::waiting(format!("{} waits: {why}", part.id)));
+                self.expansion.undecided.insert(part.id.clone());
+                is_usable = false;
+                Vec::new()
+            }
+        };
+        let is_unwanted = wanted.is_empty() && is_usable && part.for_each.is_none();
+        for (item, wanted) in wanted {
+            let mut child = self.around.children.get(&wanted.key).cloned();
+            if self.around.is_rehearsal {
+                child = Some(wanted.over(child));
+            }
+            secrets.extend(child.iter().filter(|_| has_secrets).map(self.around.secrets_of));
+            let child = child.map(without_secrets);
+            let lag = match (&child, &part.ready_when) {
+                (Some(child), Some(test)) if child["metadata"]["deletionTimestamp"].is_null() => {
+                    self.scope.set(ITEM, &item);
+                    self.scope.set(&part.id, child);
+                    let unready = || {
+                        readiness::lag(&wanted.key, Some(child))
+                            .unwrap_or_else(|| readiness::unready(&wanted.key, "Its readyWhen is not true yet."))
+                    };
+                    let is_ready =
+                        test.render(&self.scope, &|_, it| if it.is_missing { Ok(false.into()) } else { Err(it) });
+                    (is_ready.map_err(|it| it.error)? != true).then(unready)
+                }
+                _ => readiness::lag(&wanted.key, child.as_ref()),
+            };
+            is_usable &= self.around.is_rehearsal || child.is_some() && (lag.is_none() || part.ready_when.is_none());
+            if let Some(lag) = lag {
+                self.expansion.lag(lag);
+            }
+            seen.extend(child);
+            self.expansion.add(wanted)?;
+        }
+
+        let one_or_all =
+            |mut all: Vec<Value>| if part.for_each.is_some() { all.into() } else { all.pop().unwrap_or_default() };
+        self.scope.set(&part.id, &one_or_all(seen));
+        if has_secrets {
+            self.secrets[&part.id] = one_or_all(secrets);
+            self.scope.set(SECRETS, &self.secrets);
+        }
+        self.usable.extend(is_usable.then_some(&*part.id));
+        self.unwanted.extend(is_unwanted.then_some(&*part.id));
+        Ok(())
+    }
+
+    /// The children of one part, each with its item.
+    fn render(&mut self, part: &Part) -> Result<Vec<(Value, Wanted)>, Stop> {
+        if let Some(id) = part.needs.iter().find(|id| !self.usable.contains(id.as_str())) {
+            return Err(Stop::Wait(format!("it refers to {id}, which is not there yet.")));
+        }
+        let invalid = |name: &str, what: &str| {
+            Stop::Fail(Error::invalid(format!("{}.{name} does not give {what}. Correct it.", part.field)))
+        };
+        let items = match part.for_each.as_ref().map(|list| self.evaluate(list)).transpose()? {
+            None => vec![Value::Null],
+            Some(Value::Array(items)) => items,
+            Some(Value::Null) => Vec::new(),
+            Some(unknown) if unknown == UNKNOWN => return Err(Stop::Wait("its list is not known yet.".into())),
+            Some(_) => return Err(invalid("forEach", "a list")),
+        };
+        let mut all = Vec::new();
+        for item in items.into_iter().take(Expansion::MOST_CHILDREN + 1) {
+            self.scope.set(ITEM, &item);
+            match part.when.as_ref().map(|test| self.evaluate(test)).transpose()? {
+                Some(Value::Bool(false)) => continue,
+                Some(other) if other != true && other != UNKNOWN => return Err(invalid("when", "true or false")),
+                _ => {}
+            }
+            let wanted =
+                self.around.owner.want(self.evaluate(&part.template)?, part.served, part.method, &part.id, part.level);
+            all.push((
+                item,
+                wanted.map_err(|error| Stop::Fail(Error::invalid(format!("In {}.template, {error}", part.field))))?,
+            ));
+        }
+        Ok(all)
+    }
+
+    fn evaluate(&self, tree: &Tree) -> Result<Value, Stop> {
+        let verdict = std::cell::Cell::new(None);
+        let rescue = |template: &Template, unresolved: Unresolved| {
+            let uses = template.uses();
+            let ids = roots(uses.iter().map(|used| used.trim_start_matches("secrets.").into()));
+            if ids.iter().any(|id| self.unwanted.contains(id.as_str())) {
+                verdict.set(Some(Stop::Skip));
+            } else if unresolved.is_missing && ids.iter().any(|id| self.usable.contains(id.as_str())) {
+                if self.around.is_rehearsal {
+                    return Ok(UNKNOWN.into());
+                }
+                let what = unresolved.error.message.split(", which is not there").next().unwrap_or_default();
+                verdict.set(Some(Stop::Wait(format!("{what}, which is not there yet."))));
+            }
+            Err(unresolved)
+        };
+        tree.render(&self.scope, &rescue).map_err(|unresolved| verdict.take().unwrap_or(Stop::Fail(unresolved.error)))
+    }
+}
+
+/// The data of a Secret is only to be had through `secrets`, whose uses are checked.
+fn without_secrets(mut child: Value) -> Value {
+    if crate::children::is_secret(&child) {
+        child.as_object_mut().map(|fields| fields.remove("data"));
+    }
+    child
+}

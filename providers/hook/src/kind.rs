@@ -1,0 +1,179 @@
+//! The provider contract, for a kind that a HookProvider defines.
+
+use async_trait::async_trait;
+use fairlead_core::{
+    Error, IfVanished, Inputs, Key, Kind, KindInfo, Lookup, Mark, Namespaces, Object, Offers, Outputs, Place, Plan,
+    Query, Result, Site, Situation, Thing, digest,
+    expression::Template,
+    intern,
+    spec::{Common, DeletionPolicy, Document},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    connection::Spec,
+    planning::{self, Desired, Notes, at},
+    protocol::{Hook, LABEL, Observed, Request, Write},
+};
+
+pub struct Hooked {
+    provider: Key,
+    info: KindInfo,
+    schema: Value,
+    identity: Vec<String>,
+    /// Those that name the thing too.
+    immutable: Vec<String>,
+}
+
+impl Hooked {
+    pub fn new(provider: &Key, spec: &Spec) -> Result<Self> {
+        let object_type = spec.defines.object_type()?;
+        let info = KindInfo {
+            object_type,
+            description: intern(&format!("A thing that is kept by the service behind {provider}.")),
+            columns: &[("ID", ".status.outputs.id")],
+            noun: object_type.kind,
+            pins: Vec::leak(vec![(LABEL, intern(&spec.identity.join(" or spec.")))]),
+            deletion_policy: DeletionPolicy::Delete,
+            if_vanished: IfVanished::RecreateUnlessAdopted,
+            secret_suffix: intern(&object_type.kind.to_lowercase()),
+            secret_by_default: true,
+            owns: &[],
+            surveyed: false,
+        };
+        let (identity, immutable) = (spec.identity.clone(), [&spec.identity[..], &spec.immutable].concat());
+        Ok(Self { provider: provider.clone(), info, schema: spec.defines.spec_schema(), identity, immutable })
+    }
+
+    fn name(&self, resource: &Object, spec: &Value) -> String {
+        if self.identity.is_empty() {
+            return format!("{}/{}", resource.key.namespace(), resource.key.name());
+        }
+        match self.identity.iter().map(|path| at(spec, path)).collect::<Vec<_>>()[..] {
+            [Value::String(only)] => only.clone(),
+            ref values => json!(values).to_string(),
+        }
+    }
+
+    /// What the resource behind a mark declares. A deletion is told nothing else.
+    fn declared(&self, mark: &Mark, lookup: &dyn Lookup) -> Result<Desired> {
+        let (kind, mut parts) = (self.info.object_type.kind, mark.owner.split('/').skip(1));
+        let (namespace, name) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let shortened =
+            || lookup.siblings(kind, namespace).into_iter().find(|it| Mark::owner_of(&it.key) == mark.owner);
+        let resource = lookup.get(&Key::new(kind, namespace, name)).or_else(shortened);
+        let resource = resource.ok_or_else(|| Error::interrupted("the resource is gone"))?;
+        Ok(self.desired(&resource, &resource.spec()?))
+    }
+
+    fn desired(&self, resource: &Object, spec: &Document) -> Desired {
+        let own = spec.0.iter().filter(|(field, _)| !Common::FIELDS.contains(&field.as_str()));
+        Desired {
+            key: resource.key.clone(),
+            uid: resource.uid.clone(),
+            spec: own.map(|(field, value)| (field, value.clone())).collect(),
+            shown_id: resource.status().outputs.remove("id"),
+            immutable: self.immutable.clone(),
+        }
+    }
+}
+
+#[async_trait]
+impl Kind for Hooked {
+    type Spec = Document;
+    type Api = Hook;
+    type Desired = Desired;
+    type Observed = Observed;
+    type Op = (Write, Request);
+
+    fn info(&self) -> KindInfo {
+        self.info
+    }
+
+    fn schema(&self) -> Value {
+        self.schema.clone()
+    }
+
+    fn locate(&self, resource: &Object, spec: &Document, lookup: &dyn Lookup) -> Result<Site> {
+        let provider = lookup.follow(resource, "Its kind", &self.provider)?;
+        let may_adopt = Namespaces::standing(&provider, resource.key.namespace(), lookup)?;
+        let place = Place::on(&self.provider).then(LABEL, &self.name(resource, &spec.0.clone().into()));
+        Ok(Site { may_adopt, ..Site::named(place) })
+    }
+
+    fn stated_name(&self, resource: &Object, spec: &Document) -> Option<String> {
+        Some(self.name(resource, &spec.0.clone().into()))
+    }
+
+    fn check_grant(&self, resource: &Object, _: &Place, lookup: &dyn Lookup) -> Result<()> {
+        Namespaces::standing(&*lookup.follow(resource, "Its kind", &self.provider)?, resource.key.namespace(), lookup)
+            .map(drop)
+    }
+
+    async fn resolve(&self, spec: &Document, inputs: Inputs<'_>) -> Result<Desired> {
+        Ok(self.desired(inputs.resource, spec))
+    }
+
+    async fn observe(&self, hook: &Hook, query: Query<'_, Desired>) -> Result<Option<Observed>> {
+        let declared = query.desired.cloned().map_or_else(|| self.declared(query.mark, query.lookup), Ok)?;
+        let (notes, name) = (Notes::deserialize(query.notes).unwrap_or_default(), query.place.name());
+        let mut request = declared.request(query.mark, &digest(&format!("{} {}", declared.uid, query.now)));
+        request.id = notes.id.clone().or(declared.shown_id);
+        // The service may look for the thing by the very fields that have been edited.
+        let as_pinned = Request { spec: notes.pin(&request.spec), ..request.clone() };
+        if as_pinned.spec != request.spec {
+            let found = hook.observe(name, as_pinned).await?;
+            if query.desired.is_none()
+                || found.as_ref().and_then(Thing::mark).is_some_and(|it| it.owner == query.mark.owner)
+            {
+                return Ok(found);
+            }
+            request.id = None;
+        }
+        hook.observe(name, request).await
+    }
+
+    fn plan(&self, desired: &Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Self::Op>> {
+        match observed {
+            Some(observed) => planning::update(self.info.noun, desired, observed, situation),
+            None => Ok(planning::creation(self.info.noun, desired, situation)),
+        }
+    }
+
+    fn plan_deletion(&self, _: Option<&Document>, observed: &Observed) -> Result<Plan<Self::Op>> {
+        Ok(planning::deletion(self.info.noun, observed))
+    }
+
+    fn plan_handover(&self, observed: &Observed, heir: &Mark) -> Plan<Self::Op> {
+        planning::handover(self.info.noun, observed, heir)
+    }
+
+    async fn act(&self, hook: &Hook, place: &Place, (write, request): Self::Op) -> Result<Option<Observed>> {
+        match hook.write(place.name(), write, request).await? {
+            None if write == Write::Create => Err(planning::unseen()),
+            known => Ok(known),
+        }
+    }
+
+    fn offers(&self, _: &Desired) -> Offers {
+        [(Template::ANY, None)].into()
+    }
+
+    fn outputs(&self, _: &Desired, Observed { found, request, .. }: &Observed, _: &dyn Lookup) -> Result<Outputs> {
+        let (mut values, secrets) =
+            (found.outputs.clone().unwrap_or_default(), found.secret_outputs.clone().unwrap_or_default());
+        let is_key =
+            |key: &&String| !key.is_empty() && key.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
+        if let Some(key) = values.keys().chain(secrets.keys()).find(|key| !is_key(key)) {
+            return Err(Error::failed(format!(
+                "The hook has the output {key:?}. Have it use letters, digits, '-', '_' and '.'."
+            )));
+        }
+        let details = request.id.iter().map(|id| ("id".to_owned(), id.clone())).collect();
+        // A Secret is written only where there is some value that is not secret.
+        values.extend((values.is_empty() && !secrets.is_empty()).then(|| ("name".into(), request.name.clone())));
+        let secrets = secrets.into_iter().map(|(key, value)| (key, secrecy::SecretString::from(value))).collect();
+        Ok(Outputs { values, details, secrets, ..Outputs::default() })
+    }
+}

@@ -1,0 +1,192 @@
+//! Which verb is due. No I/O.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use fairlead_core::{Action, Change, Error, Key, Mark, Plan, Reason, Result, Situation, Step, Thing, digest};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::protocol::{Observed, Request, Write};
+
+/// How often a thing that is settling is looked at.
+const POLL: Duration = Duration::from_secs(2);
+
+type Op = (Write, Request);
+
+#[derive(Clone)]
+pub struct Desired {
+    pub key: Key,
+    pub uid: String,
+    /// Without the fields that every kind has.
+    pub spec: Value,
+    /// The id in the status, which outlives a memo that `kubectl replace` has dropped.
+    pub shown_id: Option<String>,
+    pub immutable: Vec<String>,
+}
+
+/// What the memo holds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Notes {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The values of the immutable fields, as the thing was made with them.
+    pinned: BTreeMap<String, Value>,
+    /// The fields that the service was last sent. It alone knows their defaults, so it has to hear of a removal.
+    declared: Vec<String>,
+    /// How many things have been made and seen. It tells a repeated creation from the next one.
+    lives: u32,
+    is_creating: bool,
+}
+
+impl Desired {
+    pub fn request(&self, mark: &Mark, idempotency_key: &str) -> Request {
+        let (name, namespace) = (self.key.name().into(), self.key.namespace().into());
+        Request {
+            name,
+            namespace,
+            spec: self.spec.clone(),
+            mark: mark.entries(),
+            idempotency_key: idempotency_key.into(),
+            id: None,
+        }
+    }
+
+    fn notes(&self, id: Option<String>, lives: u32, is_creating: bool) -> Value {
+        let pinned = self.immutable.iter().map(|path| (path.clone(), at(&self.spec, path).clone())).collect();
+        json!(Notes { id, pinned, declared: leaves(&self.spec).into_keys().collect(), lives, is_creating })
+    }
+}
+
+impl Notes {
+    /// A spec with its immutable fields as they were.
+    pub fn pin(&self, spec: &Value) -> Value {
+        let mut spec = spec.clone();
+        for (path, value) in &self.pinned {
+            if at(&spec, path) != value {
+                put(&mut spec, path, value);
+            }
+        }
+        spec
+    }
+}
+
+pub fn at<'a>(document: &'a Value, path: &str) -> &'a Value {
+    path.split('.').fold(document, |above, name| &above[name])
+}
+
+fn put(document: &mut Value, path: &str, value: &Value) {
+    let Some(fields) = document.as_object_mut() else { return };
+    match path.split_once('.') {
+        Some((name, rest)) => put(fields.entry(name).or_insert(json!({})), rest, value),
+        None if value.is_null() => drop(fields.remove(path)),
+        None => drop(fields.insert(path.into(), value.clone())),
+    }
+}
+
+/// The values in a document that are no maps, by their paths.
+fn leaves(document: &Value) -> BTreeMap<String, &Value> {
+    let mut found = BTreeMap::new();
+    for (name, value) in document.as_object().into_iter().flatten() {
+        match value {
+            Value::Object(_) => {
+                found.extend(leaves(value).into_iter().map(|(path, leaf)| (format!("{name}.{path}"), leaf)));
+            }
+            _ => drop(found.insert(name.clone(), value)),
+        }
+    }
+    found
+}
+
+/// Whether a service shows what was declared. It may add to maps, and reorder lists.
+fn shows(actual: &Value, declared: &Value) -> bool {
+    match (actual, declared) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, value)| shows(&actual[name], value)),
+        (Value::Array(actual), Value::Array(items)) => {
+            actual.len() == items.len() && items.iter().all(|item| actual.iter().any(|it| shows(it, item)))
+        }
+        (Value::Null, Value::Array(items)) => items.is_empty(),
+        (Value::Number(actual), Value::Number(declared)) if actual.is_f64() || declared.is_f64() => {
+            actual.as_f64() == declared.as_f64()
+        }
+        _ => actual == declared,
+    }
+}
+
+pub fn creation(noun: &str, desired: &Desired, situation: Situation<'_>) -> Plan<Op> {
+    let lives = Notes::deserialize(situation.notes).unwrap_or_default().lives;
+    let changes =
+        leaves(&desired.spec).into_iter().map(|(path, value)| Change::new(path, &Value::Null, value)).collect();
+    let Some(mark) = situation.mark else { return Vec::new().into() };
+    let request = desired.request(mark, &digest(&format!("{} {} {lives}", mark.owner, desired.uid)));
+    let step = Step::new(Action::Create, noun, changes, (Write::Create, request));
+    vec![Step { notes: Some(desired.notes(None, lives, true)), ..step }].into()
+}
+
+/// The service has taken a creation, and does not show the thing yet.
+pub fn unseen() -> Error {
+    Error::settling(Reason::Creating, POLL, "The hook has taken the creation, and does not show the thing yet.")
+}
+
+pub fn update(noun: &str, desired: &Desired, observed: &Observed, situation: Situation<'_>) -> Result<Plan<Op>> {
+    let (notes, state) = (Notes::deserialize(situation.notes).unwrap_or_default(), &observed.found.state);
+    for path in desired.immutable.iter().filter(|_| situation.mark.is_some()) {
+        let (new, shown) = (at(&desired.spec, path), at(state, path));
+        let old = notes.pinned.get(path).filter(|_| observed.request.spec != desired.spec).unwrap_or(shown);
+        let is_as_shown = !new.is_null() && shows(shown, new);
+        if old != new && !is_as_shown && (observed.request.spec != desired.spec || !new.is_null() && !shown.is_null()) {
+            return Err(Error::immutable(format!(
+                "spec.{path} would change from {old} to {new}, which needs a new {noun}. Put the field back, or declare \
+                 the new one in a resource of its own."
+            )));
+        }
+    }
+    let lives = notes.lives + u32::from(notes.is_creating);
+    if observed.found.settling == Some(true) {
+        let reason = if notes.id.is_none() || notes.is_creating { Reason::Creating } else { Reason::Updating };
+        let known = Notes { id: observed.request.id.clone(), ..notes };
+        let wait = Error::settling(reason, POLL, format!("The hook says that the {noun} is settling."));
+        return Ok(Plan { notes: Some(json!(known)), ..Plan::blocked(wait) });
+    }
+
+    let (wanted, actual) = (leaves(&desired.spec), leaves(state));
+    let now = |path: &str| actual.get(path).copied().unwrap_or(&Value::Null);
+    let differing = wanted.iter().filter(|(path, value)| !shows(now(path), value));
+    let mut changes: Vec<Change> = differing.map(|(path, value)| Change::new(path, now(path), value)).collect();
+    let removed = notes.declared.iter().filter(|path| !wanted.contains_key(*path) && !observed.is_fresh);
+    changes.extend(removed.map(|path| Change::new(path, now(path), &Value::Null)));
+    let mark = situation.mark.filter(|mark| observed.mark().as_ref() != Some(mark));
+    changes.extend(mark.map(|mark| remarking(observed, mark)));
+    if changes.is_empty() {
+        return Ok(Plan { notes: Some(desired.notes(observed.request.id.clone(), lives, false)), ..Vec::new().into() });
+    }
+    let mut request = Request { spec: desired.spec.clone(), ..observed.request.clone() };
+    request.mark = situation.mark.map(Mark::entries).unwrap_or_default();
+    Ok(vec![step(Action::Update, noun, changes, Write::Update, request)].into())
+}
+
+pub fn deletion(noun: &str, observed: &Observed) -> Plan<Op> {
+    if observed.found.settling == Some(true) {
+        return Plan::blocked(Error::settling(
+            Reason::Deleting,
+            POLL,
+            format!("The hook says that the {noun} is settling."),
+        ));
+    }
+    vec![step(Action::Delete, noun, Vec::new(), Write::Delete, observed.request.clone())].into()
+}
+
+pub fn handover(noun: &str, observed: &Observed, heir: &Mark) -> Plan<Op> {
+    let request = Request { mark: heir.entries(), ..observed.request.clone() };
+    vec![step(Action::Update, noun, vec![remarking(observed, heir)], Write::Update, request)].into()
+}
+
+fn remarking(observed: &Observed, mark: &Mark) -> Change {
+    Change::new(format!("{}owner", Mark::PREFIX), &json!(observed.mark().map(|it| it.owner)), &json!(mark.owner))
+}
+
+/// An update or a deletion can be repeated whatever its key, so each gets a new one.
+fn step(action: Action, noun: &str, changes: Vec<Change>, write: Write, mut request: Request) -> Step<Op> {
+    request.idempotency_key = digest(&format!("{} {action:?}", request.idempotency_key));
+    Step::new(action, noun, changes, (write, request))
+}

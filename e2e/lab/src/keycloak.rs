@@ -43,6 +43,8 @@ impl Keycloak {
         ] {
             command.env(format!("KC_BOOTSTRAP_ADMIN_{name}"), value);
         }
+        // 26.4 takes no Kubernetes token unless it believes that it runs in a pod. It never calls this address.
+        command.envs([("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT_HTTPS", "1")]);
         command.env("JAVA_OPTS_KC_HEAP", "-Xms256m -Xmx3g");
         let mut process = Process::spawn(&mut command, scratch.path().join("keycloak.log"))?;
 

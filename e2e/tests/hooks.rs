@@ -218,9 +218,28 @@ fn a_service_that_answers_rubbish_is_never_taken_to_say_that_a_thing_is_gone() {
 }
 
 #[test]
+fn a_thing_that_shows_late_is_made_once_and_a_deletion_waits_for_it() {
+    let dns = Dns::new(json!({}));
+    let mut honest = serve(dns.records.clone());
+    dns.service.change(move |path, request| match (path, honest(path, request)) {
+        ("/observe", _) => reply(json!({"exists": false})),
+        _ => reply(json!({"id": "late"})),
+    });
+    let record = dns.record("www", json!({"host": "www"}));
+    dns.expect(&record, "Creating", &[]);
+    dns.poke(&record);
+    dns.delete(&record);
+    dns.expect(&record, "Deleting", &["does not show it yet"]);
+    assert_eq!((dns.writes(), &dns.service.requests("/observe").pop().unwrap()["id"]), (1, &json!("late")));
+    dns.service.change(serve(dns.records.clone()));
+    dns.gone(&record);
+    assert!(dns.records.lock().is_empty());
+}
+
+#[test]
 fn over_random_edits_the_operator_takes_the_steps_that_were_planned() {
     let dns = Dns::new(json!({}));
-    let choices = json!({"ttl": [null, 5, 6], "values": [null, ["a"], ["b", "a"]]});
+    let choices = json!({"ttl": [null, 5, 6], "values": [null, ["a"], ["b", "a"], ["a", "a"]]});
     let subject = |name: &'static str, is_leaf| Subject {
         kind: String::leak(dns.kind.clone()),
         name,

@@ -289,3 +289,35 @@ HTTPServer(("127.0.0.1", int(os.environ["LISTEN"].split(":")[1])), Hook).serve_f
         hook.process.log_tail()
     );
 }
+
+#[test]
+fn a_finalize_hook_that_still_lists_children_ends_the_deletion_and_cascade_orphan_keeps_them() {
+    let hook = Service::start(|path, request| {
+        let name = request["parent"]["metadata"]["name"].as_str().unwrap();
+        let names = if path == "/sync" {
+            vec![format!("{name}-pod"), format!("{name}-claim")]
+        } else {
+            vec![format!("{name}-claim")]
+        };
+        let children: Value = names.iter().map(|name| config_map(name, json!({"a": "1"}))).collect();
+        reply(
+            json!({"children": children, "finalized": request["children"]["ConfigMap.v1"].get(format!("{name}-pod")).is_none()}),
+        )
+    });
+    let finalize = json!({"webhook": {"url": format!("{}/finalize", hook.relay.url)}});
+    let platform = Platform::new(logic(&hook.relay.url, "InPlace", json!({"hooks": {"finalize": finalize}})));
+    let [gone, kept] = ["gone", "kept"].map(|name| platform.instance(name, json!({})));
+    platform.ready(&gone);
+    platform.ready(&kept);
+    assert_eq!(platform.child_writes(|| platform.remove(&gone)), ["DELETE gone-pod"]);
+
+    assert_none(platform.child_writes(|| {
+        let delete = ["delete", &kept.kind, "kept", "--cascade=orphan", "--wait=false", "-n", &platform.ns];
+        Ran::of(platform.plane().kubectl().args(delete), "").ends(0, &[]);
+        becomes(
+            || platform.kube.find(&kept).unwrap().is_some_and(|it| it["metadata"]["finalizers"] != json!(["orphan"])),
+            false,
+        );
+    }));
+    assert!(!platform.data("kept-pod").is_null());
+}

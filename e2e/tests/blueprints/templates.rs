@@ -237,3 +237,41 @@ fn an_instance_survives_a_crash_at_every_write_of_its_life() {
     });
     assert!(writes >= 5, "{writes}");
 }
+
+#[test]
+fn no_child_is_deleted_for_a_failed_expression_or_for_a_template_that_waits_under_a_new_id() {
+    let logic = |id: &str| {
+        let size = json!({"size": "$(cache == null ? string(int(self.spec.size)) : cache.metadata.name)", "after": "$(gate.metadata.name)"});
+        json!({"upgrade": "Automatic", "status": {"twice": "$(self.spec.?count.orValue(1) * 2)"}, "resources": [
+            resource("cache", json!({}), json!({"when": "$(false)"})),
+            resource("gate", json!({}), json!({"readyWhen": "$(self.spec.open)"})),
+            {"id": id, "template": config_map("data", size)},
+        ]})
+    };
+    let platform = Platform::new(logic("volume"));
+    let app = platform.instance("a", json!({"size": "1", "open": true}));
+    platform.ready(&app);
+    assert_none(platform.child_writes(|| {
+        platform.expect(&platform.apply(&app, json!({"size": "1Gi", "open": true})), "InvalidSpec", &["data.size"]);
+        platform.expect(
+            &platform.apply(&app, json!({"size": "1", "open": true, "count": "x"})),
+            "InvalidSpec",
+            &["spec.status.twice"],
+        );
+        platform.apply(&app, json!({"size": "1", "open": false}));
+        let revision = platform.ready(&platform.define(logic("renamed")))["outputs"]["revision"].take();
+        becomes(|| platform.get(&app)["status"]["revision"].take(), revision);
+    }));
+}
+
+#[test]
+fn an_immutable_secret_is_made_anew_when_its_values_change() {
+    let template = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "it"}, "immutable": true, "stringData": {"n": "$(self.spec.n)"}});
+    let platform = Platform::new(
+        json!({"resources": [{"id": "it", "template": template, "updateStrategy": {"method": "Recreate"}}]}),
+    );
+    for n in ["1", "2"] {
+        platform.ready(&platform.instance("a", json!({"n": n})));
+        assert_eq!(platform.secret("it")["n"], n);
+    }
+}

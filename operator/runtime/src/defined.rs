@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fairlead_core::{Error, Object, Reason, Result, definition::Definition, pass::Connection};
+use fairlead_core::{Class, Error, Object, Reason, Result, definition::Definition, pass::Connection};
 use tokio::{sync::mpsc, task::JoinSet};
 
 use crate::{Operator, StartError, watch::Source, world::JobWorld};
@@ -65,10 +65,13 @@ pub async fn define(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Obje
             |it: &&Defined| it.edition == edition && it.watch.is_some() && it.definition.objection.is_none();
         current = defined.as_ref().filter(is_current).map(|it| it.definition.clone());
     });
-    if current.is_some() {
-        return Ok(current);
-    }
-    let Some(definition) = kind.define(resource, world).await? else { return Ok(None) };
+    // It is asked anew each time, so that a CRD which has been deleted comes back.
+    let definition = match (kind.define(resource, world).await, current) {
+        (Ok(Some(fresh)), Some(current)) if fresh.objection.is_none() => return Ok(Some(current)),
+        (Err(Error { class: Class::Failed | Class::Interrupted, .. }), current @ Some(_)) => return Ok(current),
+        (outcome, _) => outcome?,
+    };
+    let Some(definition) = definition else { return Ok(None) };
 
     let source = Arc::new(Source::of_instances(definition.kind.as_ref()));
     let is_watched = {

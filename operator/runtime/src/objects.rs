@@ -121,8 +121,11 @@ fn impersonating(mut request: Request<Vec<u8>>, target: Target<'_>) -> Result<Re
 fn explain(Failure { code, message }: &Failure, verb: &str, target: Target<'_>) -> Error {
     let Target { object_type: ObjectType { kind, .. }, namespace, name, .. } = target;
     // The server quotes what it finds fault with.
-    let cause =
-        if kind == ObjectType::SECRET.kind && matches!(code, 400 | 422 | 500) { "it is malformed" } else { message };
+    let cause = if kind == ObjectType::SECRET.kind && matches!(code, 400 | 422 | 500) {
+        "it is malformed, or immutable"
+    } else {
+        message
+    };
     let said = format!("Cannot {verb} {}: {cause}", fairlead_core::Key::new(kind, namespace, name));
     match code {
         403 => Error::settling(Reason::Forbidden, POLL, said).advising("Grant that, or ask for less."),

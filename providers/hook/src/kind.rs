@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use fairlead_core::{
     Error, IfVanished, Inputs, Key, Kind, KindInfo, Lookup, Mark, Namespaces, Object, Offers, Outputs, Place, Plan,
-    Query, Result, Site, Situation, Thing, digest,
+    Query, Reason, Result, Site, Situation, Thing, digest,
     expression::Template,
     intern,
     spec::{Common, DeletionPolicy, Document},
@@ -75,6 +75,10 @@ impl Hooked {
             spec: own.map(|(field, value)| (field, value.clone())).collect(),
             shown_id: resource.status().outputs.remove("id"),
             immutable: self.immutable.clone(),
+            was_ready: resource
+                .status()
+                .ready()
+                .is_some_and(|it| matches!(it.reason, Reason::Synced | Reason::Updating)),
         }
     }
 }
@@ -120,18 +124,28 @@ impl Kind for Hooked {
         let (notes, name) = (Notes::deserialize(query.notes).unwrap_or_default(), query.place.name());
         let mut request = declared.request(query.mark, &digest(&format!("{} {}", declared.uid, query.now)));
         request.id = notes.id.clone().or(declared.shown_id);
+        let with_notes = |mut found: Observed| {
+            found.notes = query.notes.clone();
+            found
+        };
         // The service may look for the thing by the very fields that have been edited.
         let as_pinned = Request { spec: notes.pin(&request.spec), ..request.clone() };
         if as_pinned.spec != request.spec {
             let found = hook.observe(name, as_pinned).await?;
+            if found.is_none() {
+                notes.await_creation(query.now, query.desired.is_some())?;
+            }
             if query.desired.is_none()
                 || found.as_ref().and_then(Thing::mark).is_some_and(|it| it.owner == query.mark.owner)
             {
-                return Ok(found);
+                return Ok(found.map(with_notes));
             }
             request.id = None;
         }
-        hook.observe(name, request).await
+        match hook.observe(name, request).await? {
+            None => notes.await_creation(query.now, query.desired.is_some()).map(|()| None),
+            found => Ok(found.map(with_notes)),
+        }
     }
 
     fn plan(&self, desired: &Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Self::Op>> {
@@ -150,10 +164,7 @@ impl Kind for Hooked {
     }
 
     async fn act(&self, hook: &Hook, place: &Place, (write, request): Self::Op) -> Result<Option<Observed>> {
-        match hook.write(place.name(), write, request).await? {
-            None if write == Write::Create => Err(planning::unseen()),
-            known => Ok(known),
-        }
+        hook.write(place.name(), write, request).await
     }
 
     fn offers(&self, _: &Desired) -> Offers {

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use fairlead_core::{Action, Change, Error, Key, Mark, Plan, Reason, Result, Situation, Step, Thing, digest};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,6 +11,9 @@ use crate::protocol::{Observed, Request, Write};
 
 /// How often a thing that is settling is looked at.
 const POLL: Duration = Duration::from_secs(2);
+
+/// How long a service may take to show what it has made.
+const LAG: Duration = Duration::from_mins(2);
 
 type Op = (Write, Request);
 
@@ -22,6 +26,7 @@ pub struct Desired {
     /// The id in the status, which outlives a memo that `kubectl replace` has dropped.
     pub shown_id: Option<String>,
     pub immutable: Vec<String>,
+    pub was_ready: bool,
 }
 
 /// What the memo holds.
@@ -36,7 +41,12 @@ pub struct Notes {
     declared: Vec<String>,
     /// How many things have been made and seen. It tells a repeated creation from the next one.
     lives: u32,
-    is_creating: bool,
+    /// When a creation was last sent, until the thing has been seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempted_at: Option<Timestamp>,
+    /// Whether the service has answered that one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_taken: bool,
 }
 
 impl Desired {
@@ -52,13 +62,35 @@ impl Desired {
         }
     }
 
-    fn notes(&self, id: Option<String>, lives: u32, is_creating: bool) -> Value {
+    fn notes(&self, id: Option<String>, lives: u32, attempted_at: Option<Timestamp>) -> Value {
         let pinned = self.immutable.iter().map(|path| (path.clone(), at(&self.spec, path).clone())).collect();
-        json!(Notes { id, pinned, declared: leaves(&self.spec).into_keys().collect(), lives, is_creating })
+        json!(Notes {
+            id,
+            pinned,
+            declared: leaves(&self.spec).into_keys().collect(),
+            lives,
+            attempted_at,
+            is_taken: false
+        })
     }
 }
 
 impl Notes {
+    /// Waits if a thing that does not show may yet do so. A creation that got no answer is repeated, under its key.
+    pub fn await_creation(&self, now: Timestamp, is_wanted: bool) -> Result<()> {
+        let is_recent =
+            self.attempted_at.is_some_and(|then| now.duration_since(then).as_secs_f64() < LAG.as_secs_f64());
+        if is_recent && (self.is_taken || !is_wanted) {
+            let reason = if is_wanted { Reason::Creating } else { Reason::Deleting };
+            return Err(Error::settling(
+                reason,
+                POLL,
+                "The hook was asked to create the thing, and does not show it yet.",
+            ));
+        }
+        Ok(())
+    }
+
     /// A spec with its immutable fields as they were.
     pub fn pin(&self, spec: &Value) -> Value {
         let mut spec = spec.clone();
@@ -103,7 +135,9 @@ fn shows(actual: &Value, declared: &Value) -> bool {
     match (actual, declared) {
         (_, Value::Object(fields)) => fields.iter().all(|(name, value)| shows(&actual[name], value)),
         (Value::Array(actual), Value::Array(items)) => {
-            actual.len() == items.len() && items.iter().all(|item| actual.iter().any(|it| shows(it, item)))
+            let mut unmatched: Vec<&Value> = actual.iter().collect();
+            let mut take = |item| unmatched.iter().position(|it| shows(it, item)).map(|index| unmatched.remove(index));
+            actual.len() == items.len() && items.iter().all(|item| take(item).is_some())
         }
         (Value::Null, Value::Array(items)) => items.is_empty(),
         (Value::Number(actual), Value::Number(declared)) if actual.is_f64() || declared.is_f64() => {
@@ -120,12 +154,7 @@ pub fn creation(noun: &str, desired: &Desired, situation: Situation<'_>) -> Plan
     let Some(mark) = situation.mark else { return Vec::new().into() };
     let request = desired.request(mark, &digest(&format!("{} {} {lives}", mark.owner, desired.uid)));
     let step = Step::new(Action::Create, noun, changes, (Write::Create, request));
-    vec![Step { notes: Some(desired.notes(None, lives, true)), ..step }].into()
-}
-
-/// The service has taken a creation, and does not show the thing yet.
-pub fn unseen() -> Error {
-    Error::settling(Reason::Creating, POLL, "The hook has taken the creation, and does not show the thing yet.")
+    vec![Step { notes: Some(desired.notes(None, lives, Some(situation.now))), ..step }].into()
 }
 
 pub fn update(noun: &str, desired: &Desired, observed: &Observed, situation: Situation<'_>) -> Result<Plan<Op>> {
@@ -141,10 +170,15 @@ pub fn update(noun: &str, desired: &Desired, observed: &Observed, situation: Sit
             )));
         }
     }
-    let lives = notes.lives + u32::from(notes.is_creating);
+    let lives = notes.lives + u32::from(notes.attempted_at.is_some());
     if observed.found.settling == Some(true) {
-        let reason = if notes.id.is_none() || notes.is_creating { Reason::Creating } else { Reason::Updating };
-        let known = Notes { id: observed.request.id.clone(), ..notes };
+        let (id, reason) =
+            (observed.request.id.clone(), if desired.was_ready { Reason::Updating } else { Reason::Creating });
+        let known = if observed.found.exists {
+            Notes { id, lives, attempted_at: None, ..notes }
+        } else {
+            Notes { id, is_taken: true, ..notes }
+        };
         let wait = Error::settling(reason, POLL, format!("The hook says that the {noun} is settling."));
         return Ok(Plan { notes: Some(json!(known)), ..Plan::blocked(wait) });
     }
@@ -158,7 +192,7 @@ pub fn update(noun: &str, desired: &Desired, observed: &Observed, situation: Sit
     let mark = situation.mark.filter(|mark| observed.mark().as_ref() != Some(mark));
     changes.extend(mark.map(|mark| remarking(observed, mark)));
     if changes.is_empty() {
-        return Ok(Plan { notes: Some(desired.notes(observed.request.id.clone(), lives, false)), ..Vec::new().into() });
+        return Ok(Plan { notes: Some(desired.notes(observed.request.id.clone(), lives, None)), ..Vec::new().into() });
     }
     let mut request = Request { spec: desired.spec.clone(), ..observed.request.clone() };
     request.mark = situation.mark.map(Mark::entries).unwrap_or_default();
@@ -173,7 +207,10 @@ pub fn deletion(noun: &str, observed: &Observed) -> Plan<Op> {
             format!("The hook says that the {noun} is settling."),
         ));
     }
-    vec![step(Action::Delete, noun, Vec::new(), Write::Delete, observed.request.clone())].into()
+    // It has shown, so its absence from now on is final.
+    let notes = json!(Notes { attempted_at: None, ..Notes::deserialize(&observed.notes).unwrap_or_default() });
+    let notes = observed.notes.get("attemptedAt").map(|_| notes);
+    vec![Step { notes, ..step(Action::Delete, noun, Vec::new(), Write::Delete, observed.request.clone()) }].into()
 }
 
 pub fn handover(noun: &str, observed: &Observed, heir: &Mark) -> Plan<Op> {

@@ -1,6 +1,6 @@
 //! The four verbs. `openapi.yaml` describes them to those who write a service.
 
-use fairlead_core::{Mark, Pace, Result, Strings, Thing};
+use fairlead_core::{Class, Error, Mark, Pace, Reason, Result, Strings, Thing};
 use fairlead_webhook::Service;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -25,10 +25,10 @@ pub struct Request {
     pub id: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Observation {
-    exists: bool,
+    pub exists: bool,
     pub id: Option<String>,
     mark: Option<Strings>,
     #[serde(default)]
@@ -46,6 +46,8 @@ pub struct Observed {
     name: String,
     /// Whether the service has just been sent the spec in that request.
     pub is_fresh: bool,
+    /// What the memo held when it was looked for.
+    pub notes: Value,
 }
 
 impl Thing for Observed {
@@ -69,7 +71,7 @@ impl Hook {
     pub async fn observe(&self, name: &str, mut request: Request) -> Result<Option<Observed>> {
         let found: Observation = self.service.post("observe", &json!(request), &self.pace).await?;
         request.id = found.id.clone().or(request.id);
-        Ok(found.exists.then(|| Observed { request, found, name: name.into(), is_fresh: false }))
+        Ok(found.exists.then(|| Observed { request, found, name: name.into(), is_fresh: false, notes: Value::Null }))
     }
 
     /// Gives the thing as it is afterwards.
@@ -79,11 +81,27 @@ impl Hook {
             Write::Update => "update",
             Write::Delete => "delete",
         };
-        let reply: Value = self.service.post(verb, &json!(request), &self.pace).await?;
+        let reply: Value =
+            self.service.post(verb, &json!(request), &self.pace).await.map_err(|error| match error.class {
+                // With no answer, the write may have happened.
+                Class::Waiting(Reason::ProviderUnavailable, _) if write == Write::Create => {
+                    Error::unavailable(error.message)
+                }
+                _ => error,
+            })?;
         if write == Write::Delete {
             return Ok(None);
         }
         request.id = reply["id"].as_str().map(String::from).or(request.id);
-        Ok(self.observe(name, request).await?.map(|observed| Observed { is_fresh: true, ..observed }))
+        match self.observe(name, request.clone()).await {
+            Ok(Some(observed)) => Ok(Some(Observed { is_fresh: true, ..observed })),
+            // That it has been taken, and its id, must be remembered whatever comes next.
+            _ if write == Write::Create => {
+                let found =
+                    Observation { mark: Some(request.mark.clone()), settling: Some(true), ..Observation::default() };
+                Ok(Some(Observed { request, found, name: name.into(), is_fresh: true, notes: Value::Null }))
+            }
+            other => other,
+        }
     }
 }

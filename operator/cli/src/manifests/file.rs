@@ -57,7 +57,8 @@ impl File {
         // What comes through a pipe has no name to go by.
         let opening = text.trim_start().strip_prefix(['{', '[']).map(str::trim_start);
         let is_json = Path::new(name).extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
-            || opening.is_some_and(|rest| rest.trim_start_matches('{').trim_start().starts_with('"'));
+            || opening.is_some_and(|rest| rest.trim_start_matches('{').trim_start().starts_with('"'))
+                && !text.contains("\n---");
         if is_json {
             // What it cannot make sense of is left for the parser to point at.
             json_strip_comments::strip(&mut text).ok();

@@ -1,6 +1,7 @@
 //! Text with CEL expressions inside `$(...)`. `$$(` is a literal `$(`.
 
 mod cost;
+mod functions;
 mod values;
 
 use std::sync::{Arc, LazyLock};
@@ -119,20 +120,20 @@ impl Template {
 
     fn compile(&self, source: &str, names: &[&str], size: usize) -> Result<IdedExpr> {
         // The default parser overflows the stack on input that is within these limits.
-        let tree = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(DEEPEST).parse(source).map_err(
-            |errors| {
-                let cause = errors.errors.first().map_or("", |error| &error.msg);
-                self.fault(source, &format!("is not CEL ({cause}). Correct it"))
-            },
-        )?;
+        let mut tree =
+            PrattParser::new().enable_optional_syntax(true).max_recursion_depth(DEEPEST).parse(source).map_err(
+                |errors| {
+                    let cause = errors.errors.first().map_or("", |error| &error.msg);
+                    self.fault(source, &format!("is not CEL ({cause}). Correct it"))
+                },
+            )?;
         let mut scope = names.iter().map(|name| (*name, size)).collect();
-        match Cost::of(&tree, &mut scope, 0) {
-            Ok(_) => Ok(tree),
-            Err(Cost::Unknown(name)) => {
-                Err(self.fault(source, &format!("uses {name}. Use one of {}", names.join(", "))))
-            }
-            Err(Cost::TooHigh) => Err(self.fault(source, "is too deep, or could build too much. Simplify it")),
-        }
+        Cost::of(&tree, &mut scope, 0).map_err(|cost| match cost {
+            Cost::Unknown(name) => self.fault(source, &format!("uses {name}. Use one of {}", names.join(", "))),
+            Cost::TooHigh => self.fault(source, "is too deep, or could build too much. Simplify it"),
+        })?;
+        let unknown = |name| self.fault(source, &format!("uses {name}, which is not there. Remove it"));
+        functions::link(&mut tree).map_err(unknown).map(|()| tree)
     }
 
     fn evaluate(&self, source: &str, tree: &IdedExpr, context: &Context) -> Result<Value, Unresolved> {

@@ -9,7 +9,7 @@ use cel::{
 };
 use serde_json::Value;
 
-use super::{ENV, LARGEST_VALUE, Part, Template};
+use super::{LARGEST_VALUE, Part, Template};
 use crate::Error;
 
 /// The variables of expressions.
@@ -17,7 +17,7 @@ pub struct Scope(pub(super) Context<'static, 'static>);
 
 impl Default for Scope {
     fn default() -> Self {
-        Self(Context::with_env(ENV.clone()))
+        Self(super::functions::context())
     }
 }
 
@@ -140,4 +140,33 @@ fn from_cel(value: &Cel, room: &mut usize) -> Option<Value> {
         }
         other => <&OptionalValue>::try_from(other).ok()?.value().map_or(Some(Value::Null), |it| from_cel(it, room))?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn values_keep_their_types_and_a_loop_over_a_map_goes_in_order() {
+        let mut scope = Scope::default();
+        scope.set("it", &json!({"n": 2, "env": {"d": "4", "a": "1", "c": "3", "b": "2", "e": "5"}}));
+        for (source, expected) in [
+            ("$(it.n + 1)", json!(3)),
+            ("$(it.n)Gi", json!("2Gi")),
+            ("$(it.?other)", Value::Null),
+            ("$(it.?other.orValue([1]))", json!([1])),
+            ("$(it.env.map(key, key + it.env[key]).join(' '))", json!("a1 b2 c3 d4 e5")),
+            ("$({'a': 1, 'b': 1}.merge({'b': it.n}))", json!({"a": 1, "b": 2})),
+            ("$(it.env.a.matches('^[0-9]+$') && has(it.n) && size(it.env) == 5)", json!(true)),
+        ] {
+            let value = Template::parse_trusted("field", source, &["it"]).unwrap().value(&scope).map_err(|it| it.error);
+            assert_eq!(value, Ok(expected), "{source}");
+        }
+        assert!(
+            Template::parse_trusted("field", "$(it.lower())", &["it"])
+                .is_err_and(|it| it.message.contains("uses lower"))
+        );
+    }
 }

@@ -19,8 +19,7 @@ use crate::spec::Method;
 
 /// Has a digest of the child as it was last wanted.
 const DIGEST: &str = "fairlead.dev/digest";
-/// Has the level and the id of the template that it came from.
-const PART: &str = "fairlead.dev/part";
+const LEVEL: &str = "fairlead.dev/level";
 
 /// The children that exist, by keys with the qualified names of their types.
 pub type Children = BTreeMap<Key, Value>;
@@ -58,8 +57,8 @@ pub struct Expansion {
     /// In the order in which they are made.
     pub wanted: Vec<Wanted>,
     pub keys: BTreeSet<Key>,
-    /// The ids of the templates that could not be expanded yet. Their children stay as they are.
-    pub undecided: BTreeSet<String>,
+    /// The kinds of the templates that could not be expanded yet. Any child of such a kind may still be wanted.
+    pub undecided: BTreeSet<&'static str>,
     /// What keeps the instance from being Ready.
     pub laggard: Option<Error>,
     pub status: Map<String, Value>,
@@ -129,8 +128,7 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// The level and the id of the template that a child came from.
-pub fn part_of(child: &Value) -> (usize, &str) {
-    let (level, id) = text(&child["metadata"]["annotations"][PART]).split_once(' ').unwrap_or_default();
-    (level.parse().unwrap_or(usize::from(child["kind"] != "Namespace")), id)
+/// A child is made after all of a lower level, and deleted before them.
+pub fn level_of(child: &Value) -> usize {
+    text(&child["metadata"]["annotations"][LEVEL]).parse().unwrap_or(usize::from(child["kind"] != "Namespace"))
 }

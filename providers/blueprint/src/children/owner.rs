@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_core::{Error, INSTANCE_LABEL, Key, Mark, ORIGINAL, Result, Selector, Served, Status, digest, drop_nulls};
 use serde_json::{Value, json};
 
-use super::{DIGEST, PART, Wanted, is_secret, labels_of, plain, text};
+use super::{DIGEST, LEVEL, Wanted, is_secret, labels_of, plain, text};
 use crate::spec::Method;
 
 /// Where Metacontroller keeps what it last applied.
@@ -43,14 +43,14 @@ impl Owner {
     }
 
     /// Checks a manifest that a logic has made, and marks it.
-    pub fn want(&self, mut manifest: Value, served: Served, method: Method, id: &str, level: usize) -> Result<Wanted> {
+    pub fn want(&self, mut manifest: Value, served: Served, method: Method, level: usize) -> Result<Wanted> {
         let key = self.place(&manifest, served)?;
         let mut stated = manifest["metadata"].take();
         let is_echo = stated.get("resourceVersion").is_some();
         let mut metadata = json!({"name": key.name(), "labels": {}, "annotations": {}});
         for section in ["labels", "annotations"] {
             let is_ours = |key: &str| {
-                [INSTANCE_LABEL, ORIGINAL, DIGEST, PART, LAST_APPLIED, fairlead_core::Memo::ANNOTATION].contains(&key)
+                [INSTANCE_LABEL, ORIGINAL, DIGEST, LEVEL, LAST_APPLIED, fairlead_core::Memo::ANNOTATION].contains(&key)
             };
             let is_borrowed =
                 |key: &str| section == "labels" && key.starts_with(Mark::PREFIX) || key == Status::REQUEST;
@@ -76,8 +76,8 @@ impl Owner {
             ]);
         }
         let metadata = &mut manifest["metadata"];
-        (metadata["annotations"][DIGEST], metadata["annotations"][PART]) =
-            (digest(&gist.to_string()).into(), format!("{level} {id}").into());
+        (metadata["annotations"][DIGEST], metadata["annotations"][LEVEL]) =
+            (digest(&gist.to_string()).into(), level.to_string().into());
         metadata["ownerReferences"] = json!([self.reference()]);
         if served.is_namespaced {
             metadata["namespace"] = key.namespace().into();
@@ -150,7 +150,7 @@ impl Owner {
         let is_orphan = references(object).all(|it| it["controller"] != true)
             && !labels_of(object).keys().any(|key| key.starts_with(Mark::PREFIX));
         self.selects(object)
-            && (self.controls(object) || is_orphan && self.selector.is_some())
+            && (self.controls(object) || is_orphan && self.selector.is_some() && !super::is_going(&self.instance))
             && !super::is_going(object)
     }
 

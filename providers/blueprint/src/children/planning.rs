@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Children, DIGEST, Expansion, Wanted,
     comparison::{Extras, differences, is_mark},
-    is_going, is_secret, part_of, plain,
+    is_going, is_secret, level_of, plain, text,
 };
 use crate::spec::Method;
 
@@ -39,7 +39,7 @@ pub fn plan<'a>(expansion: &'a Expansion, children: &Children, policy: &Policy<'
     };
     let mut steps: Vec<Step> = expansion.wanted.iter().filter_map(step).collect();
     let is_omitted =
-        |(key, child): &(&Key, &Value)| !expansion.has(key) && !expansion.undecided.contains(part_of(child).1);
+        |(key, child): &(&Key, &Value)| !expansion.has(key) && !expansion.undecided.contains(text(&child["kind"]));
     let omitted: Children =
         children.iter().filter(is_omitted).map(|(key, child)| (key.clone(), child.clone())).collect();
     if policy.may_be_empty || !expansion.wanted.is_empty() {
@@ -54,8 +54,8 @@ pub fn plan<'a>(expansion: &'a Expansion, children: &Children, policy: &Policy<'
 
 /// The next deletions on the way to none of these: of those that nothing else among them needs.
 pub fn deletions<'a>(children: &Children) -> Vec<Step<'a>> {
-    let highest = children.values().map(|child| part_of(child).0).max();
-    let due = children.iter().filter(|(_, child)| Some(part_of(child).0) == highest && !is_going(child));
+    let highest = children.values().map(level_of).max();
+    let due = children.iter().filter(|(_, child)| Some(level_of(child)) == highest && !is_going(child));
     due.map(|(key, _)| Step::Delete(key.clone())).collect()
 }
 
@@ -66,6 +66,8 @@ fn update<'a>(wanted: &'a Wanted, child: &Value, accepted: &Accepted) -> Option<
     // Of an echo, and of a child that another controller made, a digest tells nothing.
     let is_comparable = !wanted.is_echo && !digests[0].is_null();
     let is_outdated = if is_comparable { digests[0] != digests[1] } else { !unmarked(Extras::Pass).is_empty() };
+    // A Secret's values are not in its digest.
+    let is_outdated = is_outdated || is_secret(child) && !unmarked(Extras::Pass).is_empty();
     match wanted.method {
         Method::OnDelete => None,
         Method::Recreate if is_outdated => Some(Step::Replace(wanted, unmarked(Extras::Pass))),

@@ -141,7 +141,7 @@ impl Hooked {
                 ))
             })?;
             let level = usize::from(served.object_type.kind != "Namespace");
-            all.push((level, owner.want(manifest, served, method, "", level)?));
+            all.push((level, owner.want(manifest, served, method, level)?));
         }
         all.sort_by_key(|(level, _)| *level);
         for (_, wanted) in all {

@@ -92,6 +92,9 @@ impl Pass<'_> {
 
     /// Gives children back the owner reference that a restore has stripped, and lets go of those no longer selected.
     pub(super) async fn keep_references(&mut self) -> Result<()> {
+        if self.resource.deleting {
+            return Ok(());
+        }
         let is_amiss = |child: &Value| !is_going(child) && (!self.owner.controls(child) || !self.owner.selects(child));
         let amiss: Vec<(Key, Value)> =
             self.children.iter().filter(|it| is_amiss(it.1)).map(|it| (it.0.clone(), it.1.clone())).collect();

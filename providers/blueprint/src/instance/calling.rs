@@ -41,7 +41,10 @@ impl Pass<'_> {
         self.owner.select(logic.generates_selector);
         let related = self.related(services, endpoint.version).await?;
         let notes = Notes { revision: None, input: digest(&json!([self.spec_digest(), steady(&related)]).to_string()) };
-        if !self.resource.is_held() || self.notes.input != notes.input && !logic.generates_selector {
+        let is_orphaning = self.resource.finalizers.iter().any(|it| it == "orphan");
+        if !is_orphaning
+            && (!self.resource.is_held() || !finalizing && self.notes.input != notes.input && !logic.generates_selector)
+        {
             self.adopt_selected(logic).await?;
         }
         self.keep_references().await?;
@@ -71,7 +74,8 @@ impl Pass<'_> {
             } else if calls == MOST_CALLS {
                 return Ok(Standing { next: Some(Next::Again), ..standing });
             }
-            let expansion = services.expand(endpoint, &request, logic, &self.owner, &self.children).await?;
+            let mut expansion = services.expand(endpoint, &request, logic, &self.owner, &self.children).await?;
+            expansion.is_finalized &= finalizing;
             if expansion.wanted.is_empty() && !self.children.is_empty() && !self.kind.allow_empty && !finalizing {
                 return Err(Error::failed(
                     "The hook's reply has no children, and none is deleted for that. If it is meant, set the Blueprint's spec.allowEmpty.",

@@ -38,6 +38,8 @@ pub struct Pass<'a> {
     pub(super) memory: Memory,
     /// The fields of the status that the logic gives.
     pub(super) status: Map<String, Value>,
+    /// Whether the instance is being deleted, and its children are to stay.
+    is_orphaning: bool,
     /// In a rehearsal, this takes the place of every write.
     pub(super) preview: Option<Preview>,
 }
@@ -75,6 +77,7 @@ impl<'a> Pass<'a> {
             children,
             memory,
             status,
+            is_orphaning: false,
             preview: None,
         })
     }
@@ -191,7 +194,14 @@ impl<'a> Pass<'a> {
     ) -> Result<(bool, bool)> {
         self.keep_references().await?;
         let policy = Policy { is_frozen, may_be_empty, accepted: &self.memory.accepted };
-        let (steps, is_behind) = planning::plan(expansion, &self.children, &policy);
+        let (mut steps, is_behind) = planning::plan(expansion, &self.children, &policy);
+        if self.resource.deleting {
+            // A finalize hook may have a last job run, but not one that Kubernetes would refuse or delete at once.
+            let is_collected = self.resource.finalizers.iter().any(|it| it == "foregroundDeletion")
+                || self.world.namespace(self.resource.key.namespace()).is_some_and(|it| it.deleting);
+            let is_over = self.is_orphaning || is_collected || expansion.is_finalized;
+            steps.retain(|step| !is_over || matches!(step, Step::Delete(_)));
+        }
         Ok((self.act(steps).await?, is_behind))
     }
 
@@ -254,24 +264,25 @@ impl<'a> Pass<'a> {
         }
         let waiting = |message: &str, next| Ok(Report::new(Reason::Deleting, message, next));
         let way_out = format!("To end the deletion without that, remove the finalizer {}.", Memo::FINALIZER);
-        if let Some(Ok(Logic::Hooks(hooked))) = self.kind.logics.get(&self.kind.latest)
-            && self.kind.controller["spec"]["hooks"].get("finalize").is_some()
-        {
-            let standing = async { self.follow_hook(hooked, &api?, true).await }
-                .await
-                .map_err(|error| error.advising(&way_out))?;
-            if !standing.is_finalized && self.preview.is_none() {
+        // With `--cascade=orphan` Kubernetes adds a finalizer, and takes the owner references off before it removes that.
+        self.is_orphaning = self.resource.deleting
+            && (released.finalizers.iter().any(|it| it == "orphan")
+                || self.children.values().any(|it| !self.owner.controls(it)));
+        self.children.retain(|_, _| !self.is_orphaning);
+        let finalizes = self.kind.controller["spec"]["hooks"].get("finalize").is_some() && self.preview.is_none();
+        if let Some(Ok(Logic::Hooks(hooked))) = self.kind.logics.get(&self.kind.latest).filter(|_| finalizes) {
+            let standing = async { self.follow_hook(hooked, &api?, true).await }.await;
+            let Standing { is_finalized, next, .. } = standing.map_err(|error| error.advising(&way_out))?;
+            if !is_finalized {
                 return waiting(
                     &format!("Deletion waits for the finalize hook. {way_out}"),
-                    standing.next.unwrap_or(Next::Rest),
+                    next.unwrap_or(Next::Rest),
                 );
             }
-        }
-        // With `--cascade=orphan` Kubernetes adds a finalizer, and takes the owner references off before it removes that.
-        if !self.resource.deleting || released.finalizers.iter().any(|it| it == "orphan") {
+            // The hook has had its say on the order. What it has left goes to the garbage collector.
             self.children.clear();
         }
-        self.children.retain(|_, child| self.owner.controls(child));
+        self.children.retain(|_, _| self.resource.deleting);
         let all = self.children.keys().cloned().map(Step::Delete).collect();
         let steps = if self.preview.is_some() { all } else { planning::deletions(&self.children) };
         self.act(steps).await.map_err(|error| error.advising(&way_out))?;

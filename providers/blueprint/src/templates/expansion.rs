@@ -25,8 +25,6 @@ pub struct Surroundings<'a> {
 enum Stop {
     /// It needs something that has yet to come.
     Wait(String),
-    /// It needs a child that is not wanted.
-    Skip,
     Fail(Error),
 }
 
@@ -49,8 +47,20 @@ impl Templates {
             let has_secrets = self.parts.iter().any(|other| other.secrets.contains(&part.id));
             expander.take(part, has_secrets)?;
         }
-        // A field that cannot be told yet is left out.
-        let status = self.status.render(&expander.scope, &|_, _| Ok(Value::Null)).map_err(|it| it.error)?;
+        // A field that cannot be told yet is left out. One that never can is told of, and holds no child back.
+        let fault = std::cell::Cell::new(None);
+        let rescue = |template: &Template, unresolved: Unresolved| {
+            let is_there = |id: &String| {
+                id == SELF || expander.usable.contains(id.as_str()) && !expander.unwanted.contains(id.as_str())
+            };
+            if !unresolved.is_missing && roots(template.uses()).iter().all(is_there) {
+                fault.set(Some(unresolved.error));
+            }
+            Ok(Value::Null)
+        };
+        let status = self.status.render(&expander.scope, &rescue).map_err(|it| it.error)?;
+        expander.expansion.laggard =
+            expander.expansion.laggard.take().or(fault.take().filter(|_| !around.is_rehearsal));
         Ok(Expansion { status: status.as_object().cloned().unwrap_or_default(), ..expander.expansion })
     }
 }
@@ -61,10 +71,9 @@ impl<'a> Expander<'a> {
         let wanted = match self.render(part) {
             Ok(wanted) => wanted,
             Err(Stop::Fail(error)) => return Err(error),
-            Err(Stop::Skip) => Vec::new(),
             Err(Stop::Wait(why)) => {
                 self.expansion.lag(readiness::waiting(format!("{} waits: {why}", part.id)));
-                self.expansion.undecided.insert(part.id.clone());
+                self.expansion.undecided.insert(part.served.object_type.kind);
                 is_usable = false;
                 Vec::new()
             }
@@ -134,8 +143,7 @@ impl<'a> Expander<'a> {
                 Some(other) if other != true && other != UNKNOWN => return Err(invalid("when", "true or false")),
                 _ => {}
             }
-            let wanted =
-                self.around.owner.want(self.evaluate(&part.template)?, part.served, part.method, &part.id, part.level);
+            let wanted = self.around.owner.want(self.evaluate(&part.template)?, part.served, part.method, part.level);
             all.push((
                 item,
                 wanted.map_err(|error| Stop::Fail(Error::invalid(format!("In {}.template, {error}", part.field))))?,
@@ -149,8 +157,10 @@ impl<'a> Expander<'a> {
         let rescue = |template: &Template, unresolved: Unresolved| {
             let uses = template.uses();
             let ids = roots(uses.iter().map(|used| used.trim_start_matches("secrets.").into()));
-            if ids.iter().any(|id| self.unwanted.contains(id.as_str())) {
-                verdict.set(Some(Stop::Skip));
+            if let Some(id) = ids.iter().find(|id| self.unwanted.contains(id.as_str())) {
+                let advice =
+                    format!("There is no {id} for this instance: give both the same `when`, or test for null.");
+                return Err(unresolved.error.advising(&advice).into());
             } else if unresolved.is_missing && ids.iter().any(|id| self.usable.contains(id.as_str())) {
                 if self.around.is_rehearsal {
                     return Ok(UNKNOWN.into());

@@ -81,6 +81,8 @@ fn the_wrong_sort_of_file_gets_a_message_with_the_cause() {
         (EXPORT.into(), "fairlead import keycloak"),
         ("just some words".into(), "no Kubernetes manifest"),
         (Vec::new(), "holds no manifest"),
+        (format!("```yaml\n{PLATFORM}```").into(), "Markdown"),
+        (PLATFORM.replace("kind: ", "kind:\u{a0}").into(), "no-break spaces"),
         (latin, "Save it as UTF-8"),
         (bomb.into(), "aliases stand for more than"),
         (format!("a: {}", "[".repeat(100_000)).into(), "nested more than"),

@@ -109,6 +109,10 @@ impl File {
         let has = |words: &[&str]| words.iter().any(|word| cause.to_lowercase().contains(word));
         if crate::schema::matches(r#"(?m)^[^#"'\n]*\{\{-?\s*[.$/a-z]"#, &self.text) {
             "It is a template, with {{ ... }} in it. Render it first: helm template . | fairlead validate -f -".into()
+        } else if self.text.trim_start().starts_with("```") {
+            "It begins with the fence of a Markdown code block. Remove the lines with ```.".into()
+        } else if crate::schema::matches("(?m)^[^\"'#]*?(:|^ *)\u{a0}", &self.text) {
+            "It has no-break spaces, as text from a web page does. Replace them with plain ones.".into()
         } else if has(&["replayed", "nodes", "scalar_bytes", "scalarbytes", "recorded"]) {
             format!("Its aliases stand for more than {MOST_EXPANDED} values. Write fewer.")
         } else if has(&["recursion", "depth", "nesting"]) {

@@ -2,6 +2,7 @@
 
 mod acting;
 mod calling;
+mod deletion;
 mod pass;
 
 use std::{

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use fairlead_core::{
-    Api, Class, Depth, Error, Key, Kubernetes, Memo, Next, Object, Preview, Reason, Report, Result, Status, World,
-    digest,
-    pass::{Managed, finalizer_patch, hold},
+    Class, Depth, Error, Key, Kubernetes, Memo, Next, Object, Preview, Reason, Report, Result, Status, World, digest,
+    pass::{Managed, hold},
 };
 use serde_json::{Map, Value, json};
 
 use super::{Instances, Memory, Notes};
 use crate::{
     children::{
-        Children, Expansion, Owner, is_secret, plain,
+        Children, Expansion, Owner, is_going, is_secret,
         planning::{self, Policy, Step},
         readiness, text,
     },
@@ -39,7 +38,7 @@ pub struct Pass<'a> {
     /// The fields of the status that the logic gives.
     pub(super) status: Map<String, Value>,
     /// Whether the instance is being deleted, and its children are to stay.
-    is_orphaning: bool,
+    pub(super) is_orphaning: bool,
     /// In a rehearsal, this takes the place of every write.
     pub(super) preview: Option<Preview>,
 }
@@ -220,7 +219,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    fn without_forerunner(&self) -> Object {
+    pub(super) fn without_forerunner(&self) -> Object {
         let mut resource = Object::clone(&self.resource);
         resource.finalizers.retain(|finalizer| !finalizer.starts_with(FORERUNNER));
         resource
@@ -231,7 +230,7 @@ impl<'a> Pass<'a> {
             self.status.insert("revision".into(), revision.into());
             self.status.insert("behind".into(), is_behind.into());
         }
-        let going = self.children.iter().find(|(_, child)| crate::children::is_going(child));
+        let going = self.children.iter().find(|(_, child)| is_going(child));
         let laggard = laggard.or_else(|| going.map(|(key, _)| readiness::unready(key, "It is being deleted.")));
         let was_ready =
             self.resource.status().ready().is_some_and(|it| matches!(it.reason, Reason::Synced | Reason::Updating));
@@ -252,52 +251,6 @@ impl<'a> Pass<'a> {
             preview.remark = Some(note.trim().into());
         }
         Report::new(reason, &(message + note), next.unwrap_or(Next::Rest))
-    }
-
-    /// The pass over an instance that is being deleted, or is no longer selected.
-    async fn delete(&mut self, api: Result<Api>) -> Result<Report> {
-        let released = self.without_forerunner();
-        if !released.is_held() && released.finalizers == self.resource.finalizers
-            || !self.resource.deleting && !released.is_held()
-        {
-            return Ok(Report::silent(Next::Rest));
-        }
-        let waiting = |message: &str, next| Ok(Report::new(Reason::Deleting, message, next));
-        let way_out = format!("To end the deletion without that, remove the finalizer {}.", Memo::FINALIZER);
-        // With `--cascade=orphan` Kubernetes adds a finalizer, and takes the owner references off before it removes that.
-        self.is_orphaning = self.resource.deleting
-            && (released.finalizers.iter().any(|it| it == "orphan")
-                || self.children.values().any(|it| !self.owner.controls(it)));
-        self.children.retain(|_, _| !self.is_orphaning);
-        let finalizes = self.kind.controller["spec"]["hooks"].get("finalize").is_some() && self.preview.is_none();
-        if let Some(Ok(Logic::Hooks(hooked))) = self.kind.logics.get(&self.kind.latest).filter(|_| finalizes) {
-            let standing = async { self.follow_hook(hooked, &api?, true).await }.await;
-            let Standing { is_finalized, next, .. } = standing.map_err(|error| error.advising(&way_out))?;
-            if !is_finalized {
-                return waiting(
-                    &format!("Deletion waits for the finalize hook. {way_out}"),
-                    next.unwrap_or(Next::Rest),
-                );
-            }
-            // The hook has had its say on the order. What it has left goes to the garbage collector.
-            self.children.clear();
-        }
-        self.children.retain(|_, _| self.resource.deleting);
-        let all = self.children.keys().cloned().map(Step::Delete).collect();
-        let steps = if self.preview.is_some() { all } else { planning::deletions(&self.children) };
-        self.act(steps).await.map_err(|error| error.advising(&way_out))?;
-        let last = self.children.iter().max_by_key(|(_, child)| crate::children::is_going(child));
-        match (last, &self.preview) {
-            (_, Some(_)) => {}
-            (Some((key, _)), _) => {
-                return waiting(&format!("Deletion waits for {} to go. See its status.", plain(key)), Next::Rest);
-            }
-            (None, _) => {
-                self.world.patch(&released.key, &finalizer_patch(&released, false)).await?;
-                self.memory = Memory::default();
-            }
-        }
-        Ok(Report::silent(Next::Rest))
     }
 }
 

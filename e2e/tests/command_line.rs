@@ -1,22 +1,18 @@
 //! The binary's commands, and the files that come with it.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
-use fairlead_lab::{ControlPlane, Operator, checkout, generated};
+use fairlead_lab::{checkout, generated};
 
 use crate::support::*;
 
-fn failure(arguments: &[&str]) -> String {
-    let output = Command::new(BINARY).env_clear().args(arguments).output().unwrap();
-    assert!(!output.status.success());
-    String::from_utf8(output.stderr).unwrap()
-}
-
 #[test]
 fn the_generated_files_are_current() {
-    let expected = generated::files(Path::new(BINARY)).unwrap();
-    let present = walkdir::WalkDir::new(checkout("crds")).into_iter().flatten().filter(|it| it.path().is_file());
-    assert_eq!(present.count(), expected.len(), "run `cargo xtask generate`");
+    let mut expected = generated::files(Path::new(BINARY)).unwrap();
+    expected.push(generated::plain_manifest().unwrap());
+    for file in generated::FOLDERS.into_iter().flat_map(|folder| walkdir::WalkDir::new(checkout(folder))).flatten() {
+        assert!(file.path().is_dir() || expected.iter().any(|it| it.0 == file.path()), "{file:?} is left over");
+    }
     for (path, text) in expected {
         assert!(
             fs::read_to_string(&path).is_ok_and(|it| it == text),
@@ -60,15 +56,6 @@ fn the_operator_is_healthy_and_stops_cleanly_on_sigterm() {
     assert!(operator.process.stop("TERM").unwrap().success());
     let last: Value = serde_json::from_str(scene.log().lines().last().unwrap()).unwrap();
     assert_eq!((&last["message"], &last["passes_cut_short"]), (&json!("stopped"), &json!(false)));
-}
-
-#[test]
-fn a_missing_kubeconfig_or_missing_crds_end_the_operator_with_the_way_out() {
-    assert!(failure(&["run", "--kubeconfig", "nowhere"]).contains("--kubeconfig"));
-    let definitions = Operator::definitions(Path::new(BINARY)).unwrap();
-    let plane = ControlPlane::start(definitions.split("---\n").nth(1).unwrap()).unwrap();
-    let said = failure(&["run", "--kubeconfig", &plane.kubeconfig, "--listen", "127.0.0.1:0"]);
-    assert!(said.lines().last().unwrap().contains("fairlead crds | kubectl apply"), "{said}");
 }
 
 #[test]

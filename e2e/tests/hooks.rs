@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use fairlead_lab::{Postgres, Script, checkout, examples, free_port};
+use fairlead_lab::{Postgres, Script, chart, checkout, examples, free_port};
 use parking_lot::Mutex;
 
 use crate::support::{
@@ -79,6 +79,7 @@ impl Dns {
             "defines": {"group": "example.com", "version": "v1", "kind": kind, "schema": {"type": "object", "properties": fields}},
             "url": service.relay.url, "immutable": ["host"], "admins": {"namespaces": [scene.ns]}, "driftInterval": "1h",
         });
+        chart::aggregate(&scene.kube, &format!("{}s", kind.to_lowercase()), &[]).unwrap();
         let provider = scene.apply(&Handle::new("HookProvider", "", "records"), merged(&spec, &patch));
         scene.ready(&provider);
         scene.guard(TOKEN);

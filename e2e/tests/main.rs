@@ -10,4 +10,5 @@ mod command_line;
 mod files;
 mod hooks;
 mod keycloak;
+mod operations;
 mod support;

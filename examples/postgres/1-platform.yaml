@@ -32,3 +32,13 @@ spec:
   bearerTokenRef: {namespace: platform, name: postgres-hook, key: token}
   immutable: [encoding]
   tenants: [{namespaces: [team-a]}]
+---
+# What the operator itself needs for these kinds.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: postgres-operator
+  labels: {fairlead.dev/aggregate-to-operator: "true"}
+rules:
+  - {apiGroups: [postgres.example.com], resources: [databases, databaseusers], verbs: [get, list, watch, patch]}
+  - {apiGroups: [postgres.example.com], resources: [databases/status, databaseusers/status], verbs: [patch]}

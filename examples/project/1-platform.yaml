@@ -4,6 +4,7 @@ apiVersion: v1
 kind: Namespace
 metadata: {name: platform}
 ---
+# List it in the chart's values: serviceAccounts: [{namespace: platform, name: projects}]
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: projects, namespace: platform}
@@ -23,6 +24,18 @@ kind: ClusterRoleBinding
 metadata: {name: blueprint-projects}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: blueprint-projects}
 subjects: [{kind: ServiceAccount, name: projects, namespace: platform}]
+---
+# What the operator itself needs for this kind.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: blueprint-projects-operator
+  labels: {fairlead.dev/aggregate-to-operator: "true"}
+rules:
+  - {apiGroups: [example.com], resources: [projects], verbs: [get, list, watch, patch]}
+  - {apiGroups: [example.com], resources: [projects/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
 ---
 apiVersion: keycloak.fairlead.dev/v1alpha1
 kind: KeycloakRealm

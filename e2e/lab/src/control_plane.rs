@@ -1,17 +1,23 @@
 //! etcd, kube-apiserver and kube-controller-manager. There is no kubelet, so pods never run.
 
-use std::{path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::KeyPair;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Authority, Kube, Process, Relay, Scratch, free_port, install, process::random_word};
+use crate::{
+    Authority, Handle, Kube, Pod, Process, Relay, Scratch, chart, checkout, free_port, install, process::random_word,
+};
 
 const CONTROLLERS: &str = "garbagecollector,namespace,persistentvolume-binder,pv-protection,pvc-protection,serviceaccount,clusterrole-aggregation";
 
-/// A running Kubernetes API with Fairlead's CRDs.
+/// A running Kubernetes API with Fairlead's chart installed.
 pub struct ControlPlane {
     /// An administrator's client.
     pub kube: Kube,
@@ -23,18 +29,17 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// Starts it, with these CustomResourceDefinitions in YAML.
-    pub fn start(definitions: &str) -> Result<Self> {
+    /// Starts it, and installs the chart with these values into a namespace that enforces Pod Security.
+    pub fn start(values: &Value) -> Result<Self> {
         let (scratch, authority, port) = (Scratch::new()?, Authority::new()?, free_port()?);
         let kube = Kube::new(format!("https://127.0.0.1:{port}"), random_word(), authority.pem())?;
-        let kubeconfig = write_kubeconfig(&scratch, &kube, &kube.url)?;
+        let kubeconfig = write_kubeconfig(&scratch, &kube, &kube.url, &kube.token)?;
         let mut plane = Self { kube, kubeconfig, programs: install::kubernetes()?, processes: Vec::new(), scratch };
 
         let etcd = plane.start_etcd()?;
         plane.start_api_server(&etcd, port, &authority)?;
-        for definition in plane.kube.apply_yaml(definitions)? {
-            plane.kube.await_condition(&definition, "Established")?;
-        }
+        plane.kube.apply_yaml(&fs::read_to_string(checkout("deploy/plain/namespace.yaml"))?)?;
+        plane.install(values)?;
         // Started last, so that the garbage collector knows our kinds from the beginning.
         let flags = format!(
             "--secure-port=0 --leader-elect=false --controllers={CONTROLLERS} --kube-api-qps=200 --pvclaimbinder-sync-period=1s"
@@ -43,17 +48,51 @@ impl ControlPlane {
         Ok(plane)
     }
 
+    /// Installs or upgrades the chart.
+    pub fn install(&self, values: &Value) -> Result<()> {
+        install::output(self.aim(&mut chart::helm("upgrade --install --reset-values", values)?))?;
+        let mut definitions = self.kube.list("CustomResourceDefinition", "")?.into_iter();
+        definitions.try_for_each(|it| {
+            let definition = Handle::new("CustomResourceDefinition", "", &Handle::of(&it).name);
+            self.kube.await_condition(&definition, "Established").map(drop)
+        })
+    }
+
+    /// Has a command of Kubernetes' tools go to this cluster, and keep its files here.
+    pub fn aim<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.scratch.path().join("kubectl"))
+    }
+
+    /// How a kubelet would run the operator for one of the chart's Deployments, by way of `server`.
+    pub fn pod(&self, binary: &Path, deployment: &str, server: &str) -> Result<Pod> {
+        let spec =
+            self.kube.get(&Handle::new("Deployment", chart::NAMESPACE, deployment))?["spec"]["template"]["spec"].take();
+        let account =
+            Handle::new("ServiceAccount", chart::NAMESPACE, spec["serviceAccountName"].as_str().unwrap_or("default"));
+        Ok(Pod {
+            name: format!("{deployment}-0"),
+            binary: binary.into(),
+            arguments: serde_json::from_value(spec["containers"][0]["args"].clone())?,
+            kubeconfig: self.kubeconfig_of(&account, server)?,
+        })
+    }
+
+    /// A kubeconfig file with a token of a ServiceAccount, which goes by way of `server`.
+    pub fn kubeconfig_of(&self, account: &Handle, server: &str) -> Result<String> {
+        write_kubeconfig(&self.scratch, &self.kube, server, &self.kube.token_of(account)?)
+    }
+
     /// A command that runs kubectl against it.
     pub fn kubectl(&self) -> Command {
         let mut kubectl = Command::new(self.programs.join("kubectl"));
-        kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.scratch.path().join("kubectl"));
+        self.aim(&mut kubectl);
         kubectl
     }
 
-    /// A relay in front of the API server, and a kubeconfig file that goes through it.
+    /// A relay in front of the API server, and an administrator's kubeconfig file that goes through it.
     pub fn relay(&self) -> Result<(Relay, String)> {
         let relay = Relay::trusting(&self.kube.url, &self.kube.authority)?;
-        let kubeconfig = write_kubeconfig(&self.scratch, &self.kube, &relay.url)?;
+        let kubeconfig = write_kubeconfig(&self.scratch, &self.kube, &relay.url, &self.kube.token)?;
         Ok((relay, kubeconfig))
     }
 
@@ -101,15 +140,15 @@ impl ControlPlane {
     }
 }
 
-fn write_kubeconfig(scratch: &Scratch, kube: &Kube, server: &str) -> Result<String> {
+fn write_kubeconfig(scratch: &Scratch, kube: &Kube, server: &str, token: &str) -> Result<String> {
     let cluster = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(&kube.authority)});
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": "lab", "cluster": cluster}],
-        "users": [{"name": "admin", "user": {"token": kube.token}}],
-        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin"}}],
+        "users": [{"name": "lab", "user": {"token": token}}],
+        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
         "current-context": "lab",
     });
-    scratch.write(&format!("kubeconfig-{}", server.rsplit(':').next().unwrap_or_default()), &config.to_string())
+    scratch.write(&format!("kubeconfig-{}", random_word()), &config.to_string())
 }

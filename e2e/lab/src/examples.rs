@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{Admin, Cloud, Directory, Handle, Kube, checkout};
+use crate::{Admin, Cloud, Directory, Handle, Kube, chart, checkout};
 
 /// Applies `examples/quickstart`, and waits until it is Ready.
 pub fn quickstart(kube: &Kube, keycloak: &Admin) -> Result<()> {
@@ -15,16 +15,24 @@ pub fn quickstart(kube: &Kube, keycloak: &Admin) -> Result<()> {
 
 /// The same, for its connection alone.
 pub fn connection(kube: &Kube, keycloak: &Admin) -> Result<()> {
-    kube.apply(&Handle::new("Namespace", "", "fairlead-system").manifest(json!({})))?;
-    kube.put_secret("fairlead-system", "keycloak", &[("clientSecret", &keycloak.secret)])?;
-    apply(kube, "quickstart/1-platform.yaml", |text| text.replace("https://sso.example.com", &keycloak.url))
+    kube.put_secret(chart::NAMESPACE, "keycloak", &[("clientSecret", &keycloak.secret)])?;
+    apply(kube, "quickstart/1-platform.yaml", |text| with_keycloak(text, keycloak))
+}
+
+/// An example whose connection leads to this Keycloak.
+pub fn with_keycloak(example: &str, keycloak: &Admin) -> String {
+    example.replace("https://sso.example.com", &keycloak.url)
+}
+
+/// An example whose connection leads to this simulator, which makes things at once from now on.
+pub fn with_cloud(example: &str, cloud: &Cloud) -> String {
+    cloud.fsx.set_instant(true);
+    example.replace("  region:", &format!("  endpointUrl: {}\n  driftInterval: 2s\n  region:", cloud.relay.url))
 }
 
 /// Applies `examples/fsx`, and waits until it is Ready.
 pub fn fsx(kube: &Kube, cloud: &Cloud) -> Result<()> {
-    cloud.fsx.set_instant(true);
-    let endpoint = format!("  endpointUrl: {}\n  driftInterval: 5s\n  region:", cloud.relay.url);
-    apply(kube, "fsx", |text| text.replace("  region:", &endpoint))
+    apply(kube, "fsx", |text| with_cloud(text, cloud))
 }
 
 /// Applies `examples/company` with this directory, and waits until it is Ready. It needs the quickstart's connection.
@@ -36,9 +44,8 @@ pub fn company(kube: &Kube, directory: &Directory) -> Result<()> {
 
 /// Applies `examples/project`, and waits until it is Ready. It needs the quickstart's connection.
 pub fn project(kube: &Kube, cloud: &Cloud) -> Result<()> {
-    cloud.fsx.set_instant(true);
-    let endpoint = format!("  endpointUrl: {}\n  driftInterval: 2s\n  region:", cloud.relay.url);
-    apply(kube, "project/1-platform.yaml", |text| text.replace("  region:", &endpoint))?;
+    apply(kube, "project/1-platform.yaml", |text| with_cloud(text, cloud))?;
+    chart::list_account(kube, "platform", "projects")?;
     apply(kube, "project/2-blueprint.yaml", str::to_owned)?;
     kube.await_condition(
         &kube.apply_yaml(&fs::read_to_string(checkout("examples/project/3-vision.yaml"))?)?[0],

@@ -36,19 +36,38 @@ pub fn everything() -> Result<()> {
     openldap()?;
     oauth2_proxy()?;
     python()?;
+    tool("helm")?;
+    promtool()?;
     keycloak().map(drop)
 }
 
-/// A folder with Debian's slapd and what it needs unpacked in it, or nothing where there is no apt. conda-forge has
-/// only OpenLDAP's clients. This needs no root, and changes nothing outside the folder.
+/// A command that runs `helm`, `lua`, `prometheus` or `actionlint`.
+pub fn tool(program: &str) -> Result<Command> {
+    let packages = ["kubernetes-helm=4", "lua", "prometheus", "actionlint"];
+    Ok(Command::new(conda("tools", &packages)?.join("bin").join(program)))
+}
+
+/// A command that runs promtool, which conda-forge lacks; or nothing where there is no apt.
+pub fn promtool() -> Result<Option<Command>> {
+    Ok(debian("prometheus")?.map(|home| Command::new(home.join("usr/bin/promtool"))))
+}
+
+/// A folder with slapd, of which conda-forge has only the clients; or nothing where there is no apt.
 pub fn openldap() -> Result<Option<PathBuf>> {
+    debian("slapd")
+}
+
+/// A folder with a package and what it needs unpacked in it. This needs no root, and changes nothing outside the folder.
+fn debian(package: &str) -> Result<Option<PathBuf>> {
     let unpack = |home: &Path| {
         for folder in ["lists/partial", "archives/partial"] {
             fs::create_dir_all(home.join(folder))?;
         }
         let places = [("State::lists", "lists"), ("Cache", ""), ("Cache::archives", "archives")];
         let options = places.map(|(option, folder)| format!("-oDir::{option}={}", home.join(folder).display()));
-        for action in ["update", "install --yes --download-only --reinstall --no-install-recommends slapd"] {
+        for action in
+            ["update", &format!("install --yes --download-only --reinstall --no-install-recommends {package}")]
+        {
             run(Command::new("apt-get").arg("-oDebug::NoLocking=1").args(&options).args(action.split(' ')))?;
         }
         for package in fs::read_dir(home.join("archives"))? {
@@ -59,7 +78,7 @@ pub fn openldap() -> Result<Option<PathBuf>> {
         }
         Ok(())
     };
-    is_installed("apt-get").then(|| cached("slapd", unpack)).transpose()
+    is_installed("apt-get").then(|| cached(package, unpack)).transpose()
 }
 
 /// A command that runs oauth2-proxy.
@@ -176,9 +195,14 @@ fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success())
 }
 
-fn run(command: &mut Command) -> Result<()> {
+/// Runs a command that must succeed, and gives what it printed.
+pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
-    let said = [output.stdout, output.stderr].concat();
+    let said = [&*output.stdout, &output.stderr].concat();
     ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&said));
-    Ok(())
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    output(command).map(drop)
 }

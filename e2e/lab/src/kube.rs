@@ -31,6 +31,7 @@ impl Handle {
             "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
             "Blueprint" | "HookProvider" => "fairlead.dev/v1alpha1",
             "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
+            "Lease" => "coordination.k8s.io/v1",
             "ControllerRevision" | "Deployment" | "StatefulSet" => "apps/v1",
             // The kinds that tests define end in the name of their namespace.
             _ if kind.ends_with(char::is_numeric) => "example.com/v1",
@@ -60,7 +61,10 @@ impl Handle {
     pub fn path(&self) -> String {
         let root = if self.api_version == "v1" { "api" } else { "apis" };
         let scope = if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", self.namespace) };
-        let plural = format!("{}s", self.kind.to_lowercase()).replace("sss", "sses").replace("xys", "xies");
+        let plural = format!("{}s", self.kind.to_lowercase())
+            .replace("sss", "sses")
+            .replace("xys", "xies")
+            .replace("cys", "cies");
         let path = format!("/{root}/{}{scope}/{plural}/{}", self.api_version, self.name);
         path.trim_end_matches('/').into()
     }
@@ -101,6 +105,14 @@ impl Kube {
     /// Applies each document of a YAML file.
     pub fn apply_yaml(&self, text: &str) -> Result<Vec<Handle>> {
         serde_saphyr::from_multiple::<Value>(text)?.iter().map(|manifest| self.apply(manifest)).collect()
+    }
+
+    /// A token of a ServiceAccount, which lasts a week.
+    pub fn token_of(&self, account: &Handle) -> Result<String> {
+        let path = account.path() + "/token";
+        let reply =
+            self.send(Method::POST, &path, "application/json", &json!({"spec": {"expirationSeconds": 604_800}}))?;
+        Ok(reply.unwrap_or_default()["status"]["token"].as_str().context("no such ServiceAccount")?.into())
     }
 
     /// Creates or replaces a Secret.

@@ -5,6 +5,7 @@
 //! Nothing outlives the process that started it, however that ends.
 
 mod aws;
+pub mod chart;
 mod control_plane;
 pub mod examples;
 pub mod generated;
@@ -30,7 +31,7 @@ pub use crate::{
     keycloak::{Admin, Keycloak},
     kube::{Handle, Kube},
     login::{Browser, Directory, Page, Proxy},
-    operator::Operator,
+    operator::{Operator, Pod},
     process::{Process, Scratch, free_port},
     relay::{Call, Fault, Relay},
     tls::Authority,

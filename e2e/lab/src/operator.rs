@@ -1,42 +1,88 @@
 //! The real `fairlead` binary, seen from outside.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    path::PathBuf,
     process::Command,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
+use reqwest::blocking::Response;
 
-use crate::{Process, free_port};
+use crate::{Process, chart, free_port};
+
+/// All that a kubelet would start the operator with.
+#[derive(Clone)]
+pub struct Pod {
+    /// Its name. An operator that starts under the name of the last leader takes the Lease at once.
+    pub name: String,
+    /// What stands for the image.
+    pub binary: PathBuf,
+    /// The container's arguments, as the chart has them.
+    pub arguments: Vec<String>,
+    /// A kubeconfig file with a token of the pod's ServiceAccount.
+    pub kubeconfig: String,
+}
+
+impl Pod {
+    /// The same pod, with another value for one of its flags.
+    pub fn with(mut self, flag: &str, value: &str) -> Self {
+        self.arguments.retain(|argument| !argument.starts_with(&format!("--{flag}=")));
+        self.arguments.push(format!("--{flag}={value}"));
+        self
+    }
+
+    /// The command that runs it, with its endpoints on this port of loopback.
+    pub fn command(&self, port: u16) -> Result<Command> {
+        let expand =
+            |text: String| text.replace("$(POD_NAME)", &self.name).replace("$(POD_NAMESPACE)", chart::NAMESPACE);
+        let mut command = Command::new(&self.binary);
+        command.args(self.clone().with("listen", &format!("127.0.0.1:{port}")).arguments.into_iter().map(expand));
+        command.current_dir("/").env_clear().envs(crate::aws::offline()?).env("KUBECONFIG", &self.kubeconfig);
+        Ok(command)
+    }
+
+    /// Starts it, and waits until it is ready.
+    pub fn start(&self, log: PathBuf) -> Result<Operator> {
+        let port = free_port()?;
+        let (mut process, url) = (Process::spawn(&mut self.command(port)?, log)?, format!("http://127.0.0.1:{port}"));
+        let http = reqwest::blocking::Client::new();
+        process.await_ready(|| Ok(http.get(format!("{url}/readyz")).send()?.error_for_status().map(drop)?))?;
+        Ok(Operator { process, url })
+    }
+}
 
 /// A running operator.
 pub struct Operator {
     /// Its process.
     pub process: Process,
-    /// Where its health endpoints are.
+    /// Where its health and metrics endpoints are.
     pub url: String,
 }
 
 impl Operator {
-    /// What `fairlead crds` prints.
-    pub fn definitions(binary: &Path) -> Result<String> {
-        let output = Command::new(binary).arg("crds").output()?;
-        ensure!(output.status.success(), "fairlead crds failed");
-        Ok(String::from_utf8(output.stdout)?)
+    /// Waits until its log has this many lines with `sign` in them.
+    pub fn await_lines(&self, sign: &str, mut count: usize) -> Result<()> {
+        let (mut log, mut line, began) =
+            (BufReader::new(File::open(&self.process.log)?), String::new(), Instant::now());
+        while count > 0 {
+            log.read_line(&mut line)?;
+            if line.ends_with('\n') {
+                count -= usize::from(line.contains(sign));
+                line.clear();
+            } else {
+                ensure!(began.elapsed() < Duration::from_mins(10), "not done:\n{}", self.process.log_tail());
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        }
+        Ok(())
     }
 
-    /// Starts it, and waits until it is ready.
-    pub fn start(binary: &Path, kubeconfig: &str, log_level: &str, log: PathBuf) -> Result<Self> {
-        let address = format!("127.0.0.1:{}", free_port()?);
-        let mut command = Command::new(binary);
-        command.args(["run", "--kubeconfig", kubeconfig, "--listen", &address, "--log-level", log_level]);
-        command.env_clear().envs(crate::aws::offline()?);
-        let (mut process, url) = (Process::spawn(&mut command, log)?, format!("http://{address}"));
-        let http = reqwest::blocking::Client::new();
-        process.await_ready(|| Ok(http.get(format!("{url}/readyz")).send()?.error_for_status().map(drop)?))?;
-        Ok(Self { process, url })
+    /// What it tells Prometheus, or nothing if it does not answer.
+    pub fn metrics(&self) -> String {
+        reqwest::blocking::get(format!("{}/metrics", self.url)).and_then(Response::text).unwrap_or_default()
     }
 
     /// The most memory that it has held, in MiB. Linux only.

@@ -39,7 +39,7 @@ impl Drop for Guardian {
 /// A running program, whose output goes to a file.
 pub struct Process {
     child: Child,
-    log: PathBuf,
+    pub(crate) log: PathBuf,
     _guardian: Guardian,
 }
 
@@ -82,11 +82,17 @@ impl Process {
         lines[lines.len().saturating_sub(30)..].join("\n")
     }
 
-    /// Sends a signal such as `TERM` to its whole group, and waits for it to end.
-    pub fn stop(&mut self, signal: &str) -> Result<ExitStatus> {
+    /// Sends a signal such as `TERM` to its whole group.
+    pub fn signal(&mut self, signal: &str) -> Result<()> {
         if self.child.try_wait()?.is_none() {
             Command::new("sh").args(["-c", &format!("kill -s {signal} -- -{}", self.id())]).status()?;
         }
+        Ok(())
+    }
+
+    /// The same, and waits for it to end.
+    pub fn stop(&mut self, signal: &str) -> Result<ExitStatus> {
+        self.signal(signal)?;
         Ok(self.child.wait()?)
     }
 }

@@ -38,12 +38,16 @@ pub struct Call {
 }
 
 impl Call {
-    /// Whether it could change anything. A login does not count.
+    /// Whether it could change anything. A login, a question about rights and a Lease do not count.
     pub fn is_write(&self) -> bool {
         match &self.operation {
             Some(name) => !["Describe", "List", "Get", "AssumeRole"].iter().any(|verb| name.starts_with(verb)),
-            None => self.method != "GET" && !self.is_login(),
+            None => self.method != "GET" && !self.is_login() && !self.is_housekeeping(),
         }
+    }
+
+    fn is_housekeeping(&self) -> bool {
+        ["/apis/authorization.k8s.io/", "/apis/coordination.k8s.io/"].iter().any(|group| self.path.starts_with(group))
     }
 
     /// Whether it asks Keycloak for a token.

@@ -22,6 +22,7 @@ fn with_example(crd: &str, example: &str, localise: impl Fn(&str) -> String) -> 
     files.sort();
     let [platform, blueprint, instance] =
         [0, 1, 2].map(|index| localise(&fs::read_to_string(&files[index]).unwrap()).replace("team-a", &scene.ns));
+    chart::list_account(&scene.kube, "platform", &format!("{example}s")).unwrap();
     scene.ready(scene.kube.apply_yaml(&format!("{platform}---\n{blueprint}")).unwrap().last().unwrap());
     let instance = scene.kube.apply_yaml(&instance).unwrap().remove(0);
     Some((scene, instance))

@@ -143,6 +143,7 @@ fn a_hook_that_fails_deletes_nothing_shows_its_error_and_delays_only_its_own_kin
     let hung: Vec<Handle> =
         (0..20).map(|index| platform.instance(&format!("hung-{index}"), json!({"names": []}))).collect();
     let other = format!("Other{}", platform.ns);
+    platform.let_operate(&other);
     let spec = platform.spec(json!({"defines": {"kind": other}, "resources": [resource("it", json!({}), json!({}))]}));
     platform.ready(&platform.apply(&Handle::new("Blueprint", "", "others"), spec));
     platform.ready(&platform.apply(&platform.here(&other, "b"), json!({})));
@@ -239,7 +240,9 @@ fn what_metacontroller_left_is_taken_over_with_the_same_uids_and_can_be_deleted(
     let controller = json!({"apiVersion": "metacontroller.k8s.io/v1alpha1", "kind": "CompositeController", "metadata": {"name": "apps"}, "spec": spec});
     let import = |controller: &Value| platform.fairlead("import metacontroller -f -", &controller.to_string());
     import(&merged(&controller, &json!({"kind": "DecoratorController"}))).ends(1, &["is a DecoratorController"]);
-    platform.apply_all(&import(&controller).ends(0, &["etag is left out", "To hand over"]).out);
+    platform.delete(&Handle::new("ClusterRole", "", &format!("{plural}-operator")));
+    chart::list_account(&platform.kube, &platform.ns, "blueprint-apps").unwrap();
+    platform.apply_all(&import(&controller).ends(0, &["etag is left out", "to serviceAccounts", "To hand over"]).out);
     platform.ready(&app);
     let x = platform.here("ConfigMap", "x");
     assert_eq!(

@@ -7,6 +7,8 @@ mod templates;
 
 use std::ops::Deref;
 
+use fairlead_lab::chart;
+
 use crate::support::*;
 
 /// A scene with a Blueprint, of which the test's namespace is a tenant.
@@ -42,7 +44,14 @@ impl Platform {
         let binding = Handle::new("ClusterRoleBinding", "", &platform.ns)
             .manifest(json!({"roleRef": role, "subjects": [account]}));
         platform.kube.apply(&binding).unwrap();
+        chart::list_account(&platform.kube, &platform.ns, "apps").unwrap();
+        platform.let_operate(&platform.kind);
         platform
+    }
+
+    fn let_operate(&self, kind: &str) {
+        let children = ["configmaps", "pods", "serviceaccounts"];
+        chart::aggregate(&self.kube, &format!("{}s", kind.to_lowercase()), &children).unwrap();
     }
 
     fn allow(&self, resources: &[&str]) {

@@ -79,11 +79,6 @@ impl Scene {
         Ran::of(command(arguments).args(["--kubeconfig", &self.plane().kubeconfig, "-n", &self.ns]), input)
     }
 
-    /// Writes a file that goes with the test, and gives its path.
-    pub fn file(&self, name: &str, text: &str) -> String {
-        self.scratch.write(name, text).unwrap()
-    }
-
     /// Applies manifests with kubectl, and waits until all of Fairlead's among them are Ready.
     #[track_caller]
     pub fn apply_all(&self, manifests: &str) -> Vec<super::Handle> {

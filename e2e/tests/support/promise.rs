@@ -63,7 +63,7 @@ fn taken(log: &str) -> BTreeSet<String> {
     let step = |entry: &str| {
         // The span's own name comes last, under the same key as the resource's.
         let entry: Value = serde_json::from_str(&entry.replace(r#","name":"pass""#, "")).unwrap();
-        line(&entry["span"], &serde_json::from_str(entry["step"].as_str().unwrap()).unwrap())
+        line(&entry, &serde_json::from_str(entry["step"].as_str().unwrap()).unwrap())
     };
     log.lines().filter(|entry| entry.contains("step taken")).map(step).collect()
 }

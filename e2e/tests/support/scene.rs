@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use fairlead_lab::{ControlPlane, Handle, Kube, Operator, Relay, Scratch};
+use fairlead_lab::{ControlPlane, Handle, Kube, Operator, Pod, Relay, Scratch, generated};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
@@ -29,32 +29,43 @@ pub struct Scene {
     pub ns: String,
     /// Between the operator and the API server.
     pub kube_relay: Relay,
-    kubeconfig: String,
+    /// The operator as the chart runs it, but for its log level.
+    pub pod: Pod,
     operator: Mutex<Option<Operator>>,
     /// Values that must show up nowhere but in Secrets.
     secrets: Mutex<Vec<String>>,
     /// Whether the test has rewritten a status itself.
     tampered: Mutex<bool>,
     plane: Option<ControlPlane>,
-    pub(super) scratch: Scratch,
+    /// Whether the chart is no longer as the next test would expect it.
+    upgraded: Mutex<bool>,
+    scratch: Scratch,
+}
+
+/// An operator beside the scene's own.
+pub struct Replica {
+    pub operator: Operator,
+    /// Between it and the API server.
+    pub relay: Relay,
 }
 
 impl Scene {
     pub fn new() -> Self {
         let idle = IDLE.lock().pop();
-        let plane =
-            idle.unwrap_or_else(|| ControlPlane::start(&Operator::definitions(Path::new(BINARY)).unwrap()).unwrap());
-        let (kube_relay, kubeconfig) = plane.relay().unwrap();
-        let (kube, scratch, (operator, secrets, tampered)) =
+        let plane = idle.unwrap_or_else(|| ControlPlane::start(&json!({})).unwrap());
+        let kube_relay = plane.relay().unwrap().0;
+        let pod = plane.pod(Path::new(BINARY), "fairlead", &kube_relay.url).unwrap().with("log-level", "trace");
+        let (kube, scratch, (operator, secrets, tampered, upgraded)) =
             (plane.kube.clone(), Scratch::new().unwrap(), Default::default());
         let mut scene = Self {
             kube,
             ns: String::new(),
             kube_relay,
-            kubeconfig,
+            pod,
             operator,
             secrets,
             tampered,
+            upgraded,
             plane: Some(plane),
             scratch,
         };
@@ -75,8 +86,31 @@ impl Scene {
     }
 
     pub fn start(&self) {
-        let log = self.scratch.path().join("operator.log");
-        *self.operator.lock() = Some(Operator::start(Path::new(BINARY), &self.kubeconfig, "trace", log).unwrap());
+        let log = self.folder().join("operator.log");
+        *self.operator.lock() = Some(self.pod.start(log).unwrap());
+    }
+
+    /// Gives the chart other values. No other test gets this control plane afterwards.
+    pub fn upgrade(&self, values: Value) {
+        *self.upgraded.lock() = true;
+        self.plane().install(&values).unwrap();
+    }
+
+    /// Starts a further pod of one of the chart's Deployments.
+    pub fn replica(&self, deployment: &str, name: &str) -> Replica {
+        let relay = self.plane().relay().unwrap().0;
+        let pod = Pod { name: name.into(), ..self.plane().pod(Path::new(BINARY), deployment, &relay.url).unwrap() };
+        Replica { operator: pod.start(self.folder().join(format!("{name}.log"))).unwrap(), relay }
+    }
+
+    /// A folder that goes with the test.
+    pub fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Writes a file into it, and gives its path.
+    pub fn file(&self, name: &str, text: &str) -> String {
+        self.scratch.write(name, text).unwrap()
     }
 
     pub fn kill(&self) {
@@ -88,7 +122,7 @@ impl Scene {
     }
 
     pub fn log(&self) -> String {
-        std::fs::read_to_string(self.scratch.path().join("operator.log")).unwrap_or_default()
+        std::fs::read_to_string(self.folder().join("operator.log")).unwrap_or_default()
     }
 
     /// Applies a resource whose spec is exactly `spec`.
@@ -248,8 +282,7 @@ impl Scene {
     /// The resources of Fairlead's own kinds.
     fn resources(&self) -> Vec<Value> {
         let kinds = KINDS.get_or_init(|| {
-            let definitions =
-                serde_saphyr::from_multiple::<Value>(&Operator::definitions(Path::new(BINARY)).unwrap()).unwrap();
+            let definitions = generated::definitions(Path::new(BINARY), &[]).unwrap();
             definitions.iter().map(|it| it["spec"]["names"]["kind"].as_str().unwrap().into()).collect()
         });
         kinds.iter().flat_map(|kind| self.kube.list(kind, "").unwrap()).collect()
@@ -278,6 +311,12 @@ impl Drop for Scene {
         for resource in self.resources() {
             self.rip_out(&Handle::of(&resource));
         }
-        IDLE.lock().extend(self.plane.take());
+        for role in self.kube.list("ClusterRole", "").unwrap() {
+            if role["metadata"]["labels"].get("fairlead.dev/aggregate-to-operator").is_some() {
+                self.delete(&Handle::new("ClusterRole", "", &Handle::of(&role).name));
+            }
+        }
+        self.delete(&Handle::new("Lease", fairlead_lab::chart::NAMESPACE, ""));
+        IDLE.lock().extend(self.plane.take_if(|_| !*self.upgraded.lock()));
     }
 }

@@ -1,9 +1,11 @@
-//! `cargo xtask demo` and `cargo xtask lab`
+//! `cargo xtask demo`, `lab` and `providers`
 
-use std::{path::Path, time::Instant};
+use std::{fs, path::Path, process::Command, time::Instant};
 
 use anyhow::{Context, Result, ensure};
-use fairlead_lab::{Keycloak, PATIENCE, examples, install, within};
+use fairlead_lab::{
+    Admin, Cloud, Handle, Keycloak, Moto, PATIENCE, Scratch, chart, checkout, examples, install, within,
+};
 use serde_json::json;
 
 use crate::stage::Stage;
@@ -66,9 +68,40 @@ pub fn keep_up(binary: &Path) -> Result<()> {
     heading("The lab is up, with examples/quickstart and examples/fsx applied. Ctrl-C ends it and removes its data.");
     println!("export KUBECONFIG={} PATH={}:$PATH", stage.plane.kubeconfig, install::kubernetes()?.display());
     println!("kubectl get fairlead --all-namespaces\n");
-    println!("Admin console:  {}/admin (user {}, password {})", admin.url, Keycloak::ACCOUNT, admin.secret);
-    println!("Simulated AWS:  {}", stage.cloud.relay.url);
     println!("Operator's log: {}", stage.log().display());
+    linger(admin, &stage.cloud)
+}
+
+/// For a cluster on this machine that has the CRDs, and whose operator runs here too.
+pub fn keep_providers_up() -> Result<()> {
+    let (keycloak, moto, scratch) = (Keycloak::start()?, Moto::start()?, Scratch::new()?);
+    let (admin, cloud) = (&keycloak.admin, Cloud::start(&moto)?);
+    let secret = Handle::new("Secret", chart::NAMESPACE, "keycloak")
+        .manifest(json!({"stringData": {"clientSecret": admin.secret}}));
+    let example = |name: &str| fs::read_to_string(checkout(&format!("examples/{name}/1-platform.yaml")));
+    let manifests = [
+        secret.to_string(),
+        examples::with_keycloak(&example("quickstart")?, admin),
+        examples::with_cloud(&example("fsx")?, &cloud),
+    ];
+    let file = scratch.write("connections.yaml", &format!("---\n{}", manifests.join("\n---\n")))?;
+
+    let kubectl =
+        |arguments: &[&str]| install::output(Command::new(install::kubernetes()?.join("kubectl")).args(arguments));
+    let server = kubectl(&["config", "view", "--minify", "--output=jsonpath={.clusters[0].cluster.server}"])?;
+    ensure!(
+        ["127.0.0.1", "localhost", "0.0.0.0", "[::1]"]
+            .iter()
+            .any(|host| server.starts_with(&format!("https://{host}:"))),
+        "kubectl is set to {server}, whose connections would be replaced. Choose a cluster on this machine"
+    );
+    print!("{}", kubectl(&["apply", "--server-side", "--field-manager=fairlead-lab", "-f", &file])?);
+    linger(admin, &cloud)
+}
+
+fn linger(admin: &Admin, cloud: &Cloud) -> ! {
+    println!("Admin console:  {}/admin (user {}, password {})", admin.url, Keycloak::ACCOUNT, admin.secret);
+    println!("Simulated AWS:  {}", cloud.relay.url);
     loop {
         std::thread::park();
     }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod stage;
 
 use std::{fs, path::PathBuf, process::Command};
@@ -16,10 +17,18 @@ use serde_json::{Value, json};
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Run the main job on this machine, against real servers
-    Demo,
+    Demo {
+        /// Use this binary, such as an installed one, and build none
+        #[arg(long, value_name = "FILE")]
+        binary: Option<PathBuf>,
+    },
     /// Keep the servers and the operator up, until Ctrl-C
     Lab,
-    /// Run all that CI runs: format, Clippy, ruff, mypy, the check of generated files and every test
+    /// Keep Keycloak and the simulated AWS up, with connections to them in kubectl's cluster, until Ctrl-C
+    Providers,
+    /// Build the release archive and the packaged chart into target/dist
+    Dist,
+    /// Run all that CI runs: format, Clippy, ruff, mypy, actionlint, the check of generated files and every test
     Test {
         /// Run only the tests whose names contain this, and no other check
         filter: Option<String>,
@@ -30,13 +39,15 @@ enum Task {
         #[arg(long)]
         built_in: bool,
     },
-    /// Time the creation of clients beside the bare calls, the commands, and edits beside trouble
+    /// Time the creation of clients beside the bare calls, the commands, instances, a change of leader, and edits beside trouble
     Bench(bench::Options),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Demo => demo::run(&build("dev")?),
+        Task::Demo { binary } => demo::run(&binary.map_or_else(|| build("dev"), |it| Ok(it.canonicalize()?))?),
+        Task::Providers => demo::keep_providers_up(),
+        Task::Dist => dist::run(&build("release")?),
         Task::Lab => demo::keep_up(&build("dev")?),
         Task::Test { filter } => test(filter.as_deref()),
         Task::Generate { built_in } => generate(built_in),
@@ -54,6 +65,7 @@ fn test(filter: Option<&str>) -> Result<()> {
                 .args(words)
                 .current_dir(checkout(".")))?;
         }
+        run(install::tool("actionlint")?.arg(checkout(".github/workflows/ci.yaml")))?;
     }
     // Installed here, where the progress shows.
     install::everything()?;
@@ -73,9 +85,15 @@ fn generate(built_in: bool) -> Result<()> {
         )?;
     }
     let files = generated::files(&build("dev")?)?;
-    fs::remove_dir_all(checkout("crds"))?;
-    fs::create_dir_all(checkout("crds/schemas"))?;
-    files.into_iter().try_for_each(|(path, text)| Ok(fs::write(path, text)?))
+    for folder in generated::FOLDERS.map(checkout).iter().filter(|folder| folder.exists()) {
+        fs::remove_dir_all(folder)?;
+    }
+    let write = |(path, text): generated::File| {
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        anyhow::Ok(fs::write(path, text)?)
+    };
+    files.into_iter().try_for_each(write)?;
+    write(generated::plain_manifest()?)
 }
 
 /// Builds the operator, and gives the path of the binary.
@@ -83,7 +101,8 @@ fn build(profile: &str) -> Result<PathBuf> {
     let mut build = cargo();
     build.args([
         "build",
-        "--workspace",
+        // A release has the features that `cargo install` gives it. Otherwise all that the tests have built is used.
+        if profile == "release" { "--package=fairlead" } else { "--workspace" },
         "--bin=fairlead",
         "--message-format=json-render-diagnostics",
         "--profile",

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use fairlead_lab::{Cloud, ControlPlane, Keycloak, Moto, Operator, Scratch, install};
+use fairlead_lab::{Cloud, ControlPlane, Keycloak, Moto, Operator, Pod, Scratch, install};
+use serde_json::json;
 
 pub struct Stage {
     pub plane: ControlPlane,
     pub keycloak: Keycloak,
     pub cloud: Cloud,
     _moto: Moto,
+    pod: Pod,
     pub binary: PathBuf,
     pub scratch: Scratch,
 }
@@ -17,11 +19,11 @@ pub struct Stage {
 impl Stage {
     pub fn start(binary: &Path) -> Result<Self> {
         install::everything()?;
-        let definitions = Operator::definitions(binary)?;
-        let plane = install::with_progress("Starting Kubernetes", || ControlPlane::start(&definitions))?;
+        let plane = install::with_progress("Starting Kubernetes", || ControlPlane::start(&json!({})))?;
         let keycloak = install::with_progress("Starting Keycloak", Keycloak::start)?;
         let moto = install::with_progress("Starting moto", Moto::start)?;
         Ok(Self {
+            pod: plane.pod(binary, "fairlead", &plane.kube.url)?,
             plane,
             keycloak,
             cloud: Cloud::start(&moto)?,
@@ -31,13 +33,17 @@ impl Stage {
         })
     }
 
-    /// Starts an operator with default settings and an empty log.
+    /// Starts an operator as the chart does.
     pub fn operator(&self) -> Result<Operator> {
-        std::fs::write(self.log(), "")?;
-        Operator::start(&self.binary, &self.plane.kubeconfig, "info", self.log())
+        self.replica(&self.pod.name)
+    }
+
+    /// Starts one under another name, with an empty log.
+    pub fn replica(&self, name: &str) -> Result<Operator> {
+        Pod { name: name.into(), ..self.pod.clone() }.start(self.scratch.write(&format!("{name}.log"), "")?.into())
     }
 
     pub fn log(&self) -> PathBuf {
-        self.scratch.path().join("operator.log")
+        self.scratch.path().join(format!("{}.log", self.pod.name))
     }
 }

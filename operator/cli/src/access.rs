@@ -23,13 +23,14 @@ pub struct Access {
     #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
     /// The namespace to look in, and that of manifests which name none
-    #[arg(short, long, global = true, value_name = "NAME", value_parser = namespace)]
+    #[arg(short, long, global = true, value_name = "NAME", value_parser = short_name)]
     pub namespace: Option<String>,
 }
 
-fn namespace(name: &str) -> Result<String, &'static str> {
+/// The name of a namespace or of a shard.
+pub fn short_name(name: &str) -> Result<String, &'static str> {
     let is_valid = crate::schema::matches(crate::schema::NAMESPACE_PATTERN, name);
-    is_valid.then(|| name.into()).ok_or("a namespace has up to 63 small letters, digits and hyphens")
+    is_valid.then(|| name.into()).ok_or("use up to 63 small letters, digits and hyphens")
 }
 
 impl Access {

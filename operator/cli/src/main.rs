@@ -7,7 +7,9 @@ mod access;
 mod commands;
 mod findings;
 mod kinds;
+mod logging;
 mod manifests;
+mod providers;
 mod review;
 mod schema;
 mod spelling;
@@ -18,11 +20,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use fairlead_core::pass::Registry;
 
 use crate::{
     access::Access,
-    commands::{crds, import, plan, reconcile, render, run, status, validate},
+    commands::{crds, import, plan, reconcile, render, rights, run, status, validate},
 };
 
 /// Keeps things behind imperative APIs equal to Kubernetes resources.
@@ -38,11 +39,17 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the operator
-    #[command(after_help = "Example:\n  fairlead run --context kind-dev --listen 127.0.0.1:8080")]
+    #[command(
+        after_help = "Replicas elect a leader by a Lease in --namespace, which is fairlead-system by default.\n\n\
+                            Example:\n  fairlead run --context kind-dev --listen 127.0.0.1:8080"
+    )]
     Run(run::Options),
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  fairlead crds | kubectl apply --server-side -f -")]
     Crds(crds::Options),
+    /// Print the RBAC rules that the operator needs in all namespaces
+    #[command(after_help = "Example:\n  fairlead rights --providers keycloak")]
+    Rights(providers::Choice),
     /// Check manifests, without a cluster or a provider
     #[command(after_help = "Example:\n  fairlead validate -R -f clusters/production")]
     Validate(validate::Options),
@@ -88,10 +95,11 @@ fn main() -> ExitCode {
 // Passes mostly wait for the network. One thread keeps up with them, and saves memory and switches.
 #[tokio::main(flavor = "current_thread")]
 async fn execute(Arguments { command, access }: Arguments) -> Result<ExitCode> {
-    let registry = registry();
+    let registry = providers::Choice::default().registry();
     match command {
-        Command::Run(options) => run::run(registry, &access, &options).await,
-        Command::Crds(options) => crds::run(&registry, &options),
+        Command::Run(options) => run::run(&access, &options).await,
+        Command::Crds(options) => crds::run(&options),
+        Command::Rights(choice) => rights::run(&choice),
         Command::Validate(options) => validate::run(&registry, &access, &options).await,
         Command::Plan(options) => plan::run(&registry, &access, &options).await,
         Command::Import(source) => import::run(&registry, &access, &source).await,
@@ -104,13 +112,4 @@ async fn execute(Arguments { command, access }: Arguments) -> Result<ExitCode> {
             terminal::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
         }
     }
-}
-
-fn registry() -> Registry {
-    let mut registry = Registry::default();
-    fairlead_keycloak::register(&mut registry);
-    fairlead_aws::register(&mut registry);
-    fairlead_hook::register(&mut registry);
-    fairlead_blueprint::register(&mut registry);
-    registry
 }

@@ -1,15 +1,15 @@
 //! Connections: the endpoints that kinds talk to, each with a lane of its own.
 
-use std::{any::Any, num::NonZeroU32, sync::Arc, time::Duration};
+use std::{any::Any, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    Error, Lookup, Mark, Namespaces, Object, ObjectType, Place, Result, Strings, definition::Definition, spec::Interval,
+    Error, Lookup, Mark, Namespaces, Object, ObjectType, Pace, Place, Result, Rights, Strings, definition::Definition,
+    spec::Interval,
 };
 
 /// An open connection, as the runtime holds it for the kinds that know its type.
@@ -34,6 +34,11 @@ pub trait Connector: Send + Sync + 'static {
     const DESCRIPTION: &'static str;
     /// Printer columns, as heading and JSON path.
     const COLUMNS: &'static [(&'static str, &'static str)];
+
+    /// What it needs in the API server, beyond what every connection does.
+    fn rights(&self) -> Rights {
+        Rights::default()
+    }
 
     /// The kind that it defines, if any, whose CustomResourceDefinition it installs where `lookup` has a cluster.
     async fn define(&self, _resource: &Object, _lookup: &dyn Lookup) -> Result<Option<Definition>> {
@@ -133,22 +138,5 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self { concurrency: 8, requests_per_second: 1000 }
-    }
-}
-
-/// A connection's rate limit.
-pub struct Pace(DefaultDirectRateLimiter);
-
-impl Pace {
-    /// Spreads calls evenly, but for a burst of a tenth of a second's worth.
-    pub fn new(limits: Limits) -> Self {
-        let at_least_one = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
-        let quota = Quota::per_second(at_least_one(limits.requests_per_second));
-        Self(RateLimiter::direct(quota.allow_burst(at_least_one(limits.requests_per_second / 10))))
-    }
-
-    /// Resolves when the next call may go.
-    pub async fn wait(&self) {
-        self.0.until_ready().await;
     }
 }

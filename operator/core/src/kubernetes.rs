@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Key, Object, ObjectType, Result};
+use crate::{Key, Object, ObjectType, Result, Rights};
 
 /// The label by which an instance's children are watched and recognised.
 pub const INSTANCE_LABEL: &str = "fairlead.dev/instance";
@@ -67,6 +67,11 @@ pub trait Kubernetes: Send + Sync {
     /// Whether it only pretends to write, and may know nothing of any cluster.
     fn is_rehearsal(&self) -> bool {
         false
+    }
+
+    /// Is `Forbidden` for now unless the operator has these rights in all namespaces, and then shows the rules to add.
+    async fn require(&self, _rights: Rights) -> Result<()> {
+        Ok(())
     }
 
     /// The types of one `apiVersion`.

@@ -25,15 +25,17 @@ mod mark;
 mod memo;
 mod object;
 mod owned;
+mod pace;
 pub mod pass;
 mod plan;
 mod preview;
 mod report;
+mod rights;
 mod secret;
 pub mod spec;
 mod world;
 
-pub use connection::{Api, ConnectionSettings, Connector, Destination, Hint, InUse, Limits, Pace, typed};
+pub use connection::{Api, ConnectionSettings, Connector, Destination, Hint, InUse, Limits, typed};
 pub use crd::open_definition;
 pub use error::{Class, Error, Result, root_cause};
 pub use grant::{Namespaces, Selector};
@@ -44,9 +46,12 @@ pub use mark::{Mark, digest};
 pub use memo::{Memo, Place};
 pub use object::{Manifest, Object, Strings, drop_nulls};
 pub use owned::{ORIGINAL, OWNER_LABEL};
+pub use pace::{Call, Pace, Stopwatch};
 pub use plan::{Action, Change, Plan, Step, Summary, Wait};
 pub use preview::{Depth, Forecast, Preview, UNKNOWN};
 pub use report::{Condition, Next, Notice, Reason, Report, Status};
+pub use rights::{Right, Rights};
+pub use secret::SECRET_SINCE;
 pub use world::{Lookup, World};
 
 #[cfg(test)]

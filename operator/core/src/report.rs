@@ -13,7 +13,7 @@ use crate::{Class, Error, Strings, Summary, plan::shorten};
 const LONGEST_MESSAGE: usize = 1000;
 
 /// Why a resource is Ready, or is not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[expect(missing_docs, reason = "docs/resources.md explains each")]
 pub enum Reason {
     Synced,
@@ -87,6 +87,9 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// The reason of the notice that an outside change has been put back.
+    pub const DRIFT_REPAIRED: &str = "DriftRepaired";
+
     /// A notice, cut to what an Event holds.
     pub fn new(reason: impl Into<String>, message: &str) -> Self {
         Self { reason: reason.into(), message: shorten(message, LONGEST_MESSAGE) }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value, json};
 
@@ -17,6 +18,8 @@ use crate::{
 const DECLARED: &str = "fairlead.dev/declared";
 /// Written together with changed data, and removed once every workload has been rolled.
 const RESTART_PENDING: &str = "fairlead.dev/restart-pending";
+/// The annotation that tells since when a generated Secret has had its secret values.
+pub const SECRET_SINCE: &str = "fairlead.dev/secret-since";
 /// What Kubernetes lets a Secret hold.
 const LARGEST_SECRET: usize = 1 << 20;
 /// Each expression has a bounded cost, and this bounds their sum.
@@ -70,6 +73,7 @@ impl GeneratedSecret {
         outputs: &Outputs,
         existing: Option<&Arc<Object>>,
         replaces: Option<String>,
+        now: Timestamp,
     ) -> Result<Vec<Edit>> {
         let actual = existing.map_or(Value::Null, |secret| secret.to_value());
         let data = self.data(outputs)?;
@@ -82,6 +86,9 @@ impl GeneratedSecret {
 
         let mut fields = json!({"metadata": self.metadata(&actual["metadata"]["annotations"][DECLARED]), "data": data});
         fields["metadata"]["annotations"][RESTART_PENDING] = json!(pending);
+        if outputs.secrets.keys().any(|key| actual["data"][key] != fields["data"][key]) {
+            fields["metadata"]["annotations"][SECRET_SINCE] = format!("{now:.0}").into();
+        }
         for key in actual["data"].as_object().into_iter().flat_map(Map::keys) {
             fields["data"][key] = fields["data"][key].take();
         }

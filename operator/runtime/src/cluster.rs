@@ -2,14 +2,14 @@
 
 use std::{collections::HashMap, fmt::Display, sync::Arc, time::Duration};
 
-use fairlead_core::{Error, Key, Manifest, Object, ObjectType, Result, pass::Registry};
+use fairlead_core::{Error, Key, Manifest, Object, ObjectType, Reason, Result, Right, pass::Registry};
 use http::{Method, StatusCode, header::CONTENT_TYPE};
 use kube::{api::ListParams, core::ListMeta};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{StartError, sources, watch::Source};
+use crate::{StartError, rights::POLL, sources, watch::Source};
 
 const PAGE_SIZE: u32 = 1000;
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -163,7 +163,13 @@ impl Cluster {
         Ok(format!("{}/{}", collection(self.type_of(key)?, key), key.name()))
     }
 
-    async fn send(&self, method: Method, path: &str, media: &str, body: Option<&Value>) -> Result<String, Failure> {
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        media: &str,
+        body: Option<&Value>,
+    ) -> Result<String, Failure> {
         let request = http::Request::builder().method(method).uri(format!("{path}?fieldManager=fairlead"));
         let request = match body {
             Some(body) => request.header(CONTENT_TYPE, media).body(body.to_string().into_bytes()),
@@ -195,7 +201,13 @@ fn lost(message: String) -> Failure {
 impl Failure {
     fn explain(self, verb: &str, key: &Key) -> Error {
         let message = format!("Cannot {verb} {key}: {}", self.message);
-        if self.code == StatusCode::CONFLICT { Error::interrupted(message) } else { Error::failed(message) }
+        match Right::lacking_in(&self.message) {
+            Some(right) if self.code == 403 => {
+                Error::settling(Reason::Forbidden, POLL, message).advising(&right.way_out())
+            }
+            _ if self.code == 409 => Error::interrupted(message),
+            _ => Error::failed(message),
+        }
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fairlead_core::{Class, Error, Object, Reason, Result, definition::Definition, pass::Connection};
+use fairlead_core::{
+    Class, Error, Object, ObjectType, Reason, Result, Rights, definition::Definition, pass::Connection,
+};
 use tokio::{sync::mpsc, task::JoinSet};
 
-use crate::{Operator, StartError, watch::Source, world::JobWorld};
+use crate::{Operator, store::Role, watch::Source, world::JobWorld};
 
 /// How long a first listing may take, and how soon one that was refused is tried again at the latest.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -34,22 +36,17 @@ impl Defined {
 impl Operator {
     /// Starts a watch, and waits for its first listing.
     pub async fn watch(&self, source: Arc<Source>) -> Result<Watch> {
+        let needed = if source.role == Role::Resource { Rights::to_operate } else { Rights::to_watch };
+        self.cluster.require(needed(source.object_type)).await?;
         let operator = self.itself.upgrade().ok_or_else(|| Error::interrupted("the operator is stopping"))?;
         let ((sender, mut synced), mut task, watched) = (mpsc::channel(1), JoinSet::new(), source.clone());
         task.spawn(async move { watched.watch(&operator, sender).await });
-        let fairlead_core::ObjectType { group, plural, .. } = source.object_type;
-        let (reason, message) = match tokio::time::timeout(PATIENCE, synced.recv()).await {
-            Ok(Some(Ok(()))) => return Ok(Watch { source, _task: task }),
-            Ok(Some(Err(StartError::Refused(_)))) => (
-                Reason::Forbidden,
-                format!(
-                    "The operator may not watch {plural}. Give it the rule {{apiGroups: [{group:?}], resources: \
-                     [{plural}], verbs: [list, watch]}}."
-                ),
-            ),
-            _ => (Reason::WaitingForReference, format!("The API server does not serve {plural} in {group:?} yet.")),
-        };
-        Err(Error::settling(reason, PATIENCE, message))
+        if let Ok(Some(Ok(()))) = tokio::time::timeout(PATIENCE, synced.recv()).await {
+            return Ok(Watch { source, _task: task });
+        }
+        let ObjectType { group, plural, .. } = source.object_type;
+        let message = format!("The API server does not serve {plural} in {group:?} yet.");
+        Err(Error::settling(Reason::WaitingForReference, PATIENCE, message))
     }
 }
 

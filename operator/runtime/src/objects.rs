@@ -1,17 +1,16 @@
 //! Calls about objects of any type, as any user.
 
-use std::time::Duration;
-
-use fairlead_core::{Error, ObjectType, Reason, Result, Served, Target, Verb};
+use fairlead_core::{Error, ObjectType, Reason, Result, Right, Served, Target, Verb};
 use http::{Method, Request, header::CONTENT_TYPE};
 use kube::api::ListParams;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, Failure, collection};
+use crate::{
+    cluster::{Cluster, Failure, collection},
+    rights::POLL,
+};
 
-/// Nothing tells us when a right is granted or a namespace made, so such a call is repeated this often at the least.
-const POLL: Duration = Duration::from_secs(10);
 /// No object that exists has this version, and a server-side apply ignores it for one that does not.
 const BEFORE_ALL: &str = "1";
 const MOST_LISTED: u32 = 10_000;
@@ -128,7 +127,8 @@ fn explain(Failure { code, message }: &Failure, verb: &str, target: Target<'_>) 
     };
     let said = format!("Cannot {verb} {}: {cause}", fairlead_core::Key::new(kind, namespace, name));
     match code {
-        403 => Error::settling(Reason::Forbidden, POLL, said).advising("Grant that, or ask for less."),
+        403 => Error::settling(Reason::Forbidden, POLL, said)
+            .advising(&Right::lacking_in(message).map_or("Allow that, or ask for less.".into(), Right::way_out)),
         404 => Error::settling(Reason::WaitingForReference, POLL, said),
         409 => Error::interrupted(said),
         422 if message.contains("metadata.uid") => Error::interrupted(said),

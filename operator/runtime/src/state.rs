@@ -68,23 +68,26 @@ pub struct State {
     pub links: HashMap<Key, Link>,
     /// Resources that only a survey has to look at.
     pub resting: HashSet<Key>,
+    /// Resources that have turned out to be another shard's.
+    pub foreign: HashSet<Key>,
+    pub shard: Option<String>,
     readers: Readers,
     surveyed: Vec<&'static str>,
     connections: Vec<&'static str>,
-    /// When work began. Until then, the store is still filling.
+    /// When work began. While the store fills, and while another replica leads, there is none.
     started: Option<Instant>,
 }
 
 impl State {
-    pub fn new(registry: &Registry) -> Self {
-        let mut scheduler = Scheduler::new(fastrand::Rng::new());
-        scheduler.lane(&LaneId::Probes).concurrency = usize::MAX;
+    pub fn new(registry: &Registry, shard: Option<String>) -> Self {
         let surveyed = registry.managed.iter().map(|kind| kind.info()).filter(|info| info.surveyed);
         Self {
             store: Store::default(),
-            scheduler,
+            scheduler: Scheduler::new(fastrand::Rng::new()),
             links: HashMap::new(),
             resting: HashSet::new(),
+            foreign: HashSet::new(),
+            shard,
             readers: Readers::default(),
             surveyed: surveyed.map(|info| info.object_type.kind).collect(),
             connections: registry.connections.iter().map(|kind| kind.object_type().kind).collect(),
@@ -93,10 +96,11 @@ impl State {
     }
 
     /// Queues the work that a restart owes. What was settled waits for a survey, where its kind has one.
-    pub fn start(&mut self, resources: Vec<Key>, now: Instant) {
+    pub fn start(&mut self, now: Instant) {
         self.started = Some(now);
-        for key in resources {
-            let Some(resource) = self.store.object(&key) else { continue };
+        self.scheduler.lane(&LaneId::Probes).concurrency = usize::MAX;
+        for resource in self.store.resources().map(|entry| entry.1.object.clone()).collect::<Vec<_>>() {
+            let key = resource.key.clone();
             let status = resource.status();
             let is_seen = status.observed_generation == resource.generation;
             let urgency = match is_seen && status.last_handled_reconcile == resource.request() {
@@ -115,18 +119,53 @@ impl State {
         }
     }
 
+    /// Drops all work and all connections, and keeps the store. No job may be running.
+    pub fn stand_by(&mut self) {
+        for connection in self.links.keys().cloned().collect::<Vec<_>>() {
+            self.close(&connection);
+        }
+        (self.started, self.links, self.resting, self.foreign, self.readers) = Default::default();
+        self.scheduler = Scheduler::new(fastrand::Rng::new());
+    }
+
+    pub fn is_leading(&self) -> bool {
+        self.started.is_some()
+    }
+
+    /// Whether a connection is this shard's. One that does not exist is left to the operator without a shard.
+    pub fn serves(&self, connection: Option<&Key>) -> bool {
+        connection.and_then(|key| self.store.get(key)?.shard.as_deref()) == self.shard.as_deref()
+    }
+
+    /// Stops using a connection that is gone, or is another shard's.
+    pub fn close(&mut self, connection: &Key) {
+        let Some(link) = self.links.get_mut(connection).map(std::mem::take) else { return };
+        for instance in link.defined.map(|it| self.store.keys(Role::Resource, it.kind())).unwrap_or_default() {
+            self.remove(Role::Resource, &instance);
+        }
+        // Its resources must run, to find that out.
+        self.scheduler.lane(&LaneId::Of(connection.clone())).health = Health::Up;
+    }
+
     /// Takes in a version of an object that is newer than the stored one.
     pub fn upsert(&mut self, role: Role, object: &Arc<Object>) {
         let key = &object.key;
-        let before = self.store.get(key).map(|old| (old.edition, old.object.uid.clone(), old.object.generation));
+        let marks = |store: &Store| {
+            store
+                .get(key)
+                .map(|it| (it.edition, (it.object.uid.clone(), it.object.generation, it.shard.clone())))
+                .unzip()
+        };
+        let (edition, spec) = marks(&self.store);
         let stamp = self.store.stamp(key);
         self.store.insert(role, object.clone());
         if self.started.is_none() {
             return;
         }
         if role == Role::Resource {
-            self.admit(object, before.as_ref().is_none_or(|old| old.1 != object.uid || old.2 != object.generation));
-            if before.map(|old| old.0) != self.store.get(key).map(|new| new.edition) {
+            let (new_edition, new_spec) = marks(&self.store);
+            self.admit(object, spec != new_spec);
+            if edition != new_edition {
                 self.wake(key, Urgency::Edit);
             } else if !self.scheduler.is_running(&Job::Pass(key.clone())) {
                 // No pass of ours wrote this, so somebody may have touched the status, memo or finalizer.
@@ -158,13 +197,10 @@ impl State {
             self.scheduler.forget(&Job::Pass(key.clone()));
             self.resting.remove(key);
             self.readers.set(key, Reads::new());
-            if let Some(link) = self.links.remove(key) {
-                for instance in link.defined.map(|it| self.store.keys(role, it.kind())).unwrap_or_default() {
-                    self.remove(role, &instance);
-                }
+            self.foreign.remove(key);
+            self.close(key);
+            if self.links.remove(key).is_some() {
                 self.scheduler.forget(&Job::Feed(key.clone()));
-                // Its resources must run, to say that it is gone.
-                self.scheduler.lane(&LaneId::Of(key.clone())).health = Health::Up;
             }
         }
         self.spread(role, key);
@@ -302,6 +338,9 @@ impl State {
         let stored = self.store.get(key).filter(|it| self.surveyed.contains(&key.kind()) && !it.object.deleting)?;
         let place = stored.place.as_ref()?;
         let (survey, connection) = (Job::Survey(key.kind().into(), place.parent()), place.connection()?);
+        if !self.serves(Some(&connection)) {
+            return None;
+        }
         self.scheduler.enrol(&survey, || LaneId::Of(connection));
         Some(survey)
     }

@@ -6,7 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use fairlead_core::{INSTANCE_LABEL, Key, Memo, OWNER_LABEL, Object, Place};
+use fairlead_core::{INSTANCE_LABEL, Key, Memo, OWNER_LABEL, Object, Place, Reason, SECRET_SINCE};
+use jiff::Timestamp;
+
+/// The label by which a connection, with all that uses it, goes to the operator that has this `--shard`.
+const SHARD_LABEL: &str = "fairlead.dev/shard";
 
 /// Stands for what a reader of an object can depend on. It is zero for an object that does not exist.
 pub type Stamp = u64;
@@ -32,26 +36,41 @@ pub struct Stored {
     pub edition: u64,
     /// Where the thing of a resource that we hold lives.
     pub place: Option<Place>,
+    /// The shard that a connection's label names.
+    pub shard: Option<Box<str>>,
+    /// The reason of a resource's Ready condition.
+    pub reason: Option<Reason>,
+    /// The second since which a generated Secret has had its secret values.
+    pub secret_since: Option<i64>,
+    role: Role,
     stamp: Stamp,
     owner: Option<String>,
 }
 
 impl Stored {
     fn new(role: Role, object: Arc<Object>) -> Self {
-        let mut stored = Self { edition: 0, place: None, stamp: object.version, owner: None, object };
+        let (edition, place, shard, reason, secret_since, owner) = Default::default();
+        let mut stored =
+            Self { stamp: object.version, object, edition, place, shard, reason, secret_since, role, owner };
         let object = &stored.object;
         match role {
             Role::Resource => {
-                let mut annotations = object.annotations();
+                let (mut annotations, labels, status) = (object.annotations(), object.labels(), object.status());
                 annotations.remove(Memo::ANNOTATION);
                 let identity = (&object.uid, object.generation, object.deleting);
-                stored.edition = hash((identity, annotations, object.labels()));
+                stored.edition = hash((identity, annotations, &labels));
                 stored.place = object.memo().filter(|_| object.is_held()).map(|memo| memo.place);
-                stored.stamp = hash((identity, &stored.place, object.status().outputs));
+                stored.shard = labels.get(SHARD_LABEL).map(|name| name.as_str().into());
+                stored.reason = status.ready().map(|ready| ready.reason);
+                stored.stamp = hash((identity, &stored.place, &stored.shard, status.outputs));
             }
             Role::Namespace => stored.stamp = hash((&object.uid, object.deleting, object.labels())),
             Role::Child => stored.owner = object.labels().remove(INSTANCE_LABEL).map(|label| children_of(&label)),
-            Role::Owned | Role::Input => stored.owner = object.labels().remove(OWNER_LABEL),
+            Role::Owned | Role::Input => {
+                let since = object.annotations().get(SECRET_SINCE).and_then(|time| time.parse().ok());
+                (stored.owner, stored.secret_since) =
+                    (object.labels().remove(OWNER_LABEL), since.map(Timestamp::as_second));
+            }
         }
         stored
     }
@@ -140,6 +159,11 @@ impl Store {
     /// All but the Secrets that are not ours.
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.objects.values().map(|stored| &stored.object)
+    }
+
+    /// Those of all our kinds, connections included.
+    pub fn resources(&self) -> impl Iterator<Item = (&Key, &Stored)> {
+        self.objects.iter().filter(|entry| entry.1.role == Role::Resource)
     }
 
     /// All that one watch has delivered.

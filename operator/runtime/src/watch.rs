@@ -66,7 +66,7 @@ impl Source {
         if self.role == Role::Child { object.only_whole() } else { object }
     }
 
-    /// Watches for ever. Reports to `synced` when the first listing is in, or cannot be had.
+    /// Reports to `synced` when the first listing is in, and then watches for ever; or that it cannot be had.
     pub async fn watch(&self, operator: &Operator, synced: mpsc::Sender<Result<(), StartError>>) {
         match self.role {
             Role::Input => self.watch_as::<METADATA>(operator, synced).await,
@@ -90,15 +90,25 @@ impl Source {
             let news = match event {
                 Ok(event) => operator.update(|state| self.ingest(state, event, &mut listed)).then_some(Ok(())),
                 Err(error) => {
-                    tracing::warn!(kind = self.object_type.kind, error = describe(&error), "watch failed; retrying");
-                    self.diagnose(&error).map(Err)
+                    let obstacle = self.diagnose(&error).filter(|_| synced.is_some());
+                    if obstacle.is_none() {
+                        tracing::warn!(
+                            kind = self.object_type.kind,
+                            error = describe(&error),
+                            "watch failed; retrying"
+                        );
+                    }
+                    obstacle.map(Err)
                 }
             };
             if let Some(news) = news
                 && let Some(synced) = synced.take()
             {
+                let has_failed = news.is_err();
                 // Nobody listens if another watch has already failed.
-                let _ = synced.send(news).await;
+                if synced.send(news).await.is_err() || has_failed {
+                    return;
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use fairlead_core::{
     Api, Class, Error, INSTANCE_LABEL, Key, Kubernetes, Lookup, Next, OWNER_LABEL, Object, ObjectType, Place, Result,
-    Served, Target, Verb, World,
+    Rights, Served, Target, Verb, World,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -185,6 +185,10 @@ impl World for JobWorld<'_> {
 
 #[async_trait]
 impl Kubernetes for JobWorld<'_> {
+    async fn require(&self, rights: Rights) -> Result<()> {
+        self.operator.cluster.require(rights).await
+    }
+
     async fn discover(&self, api_version: &str) -> Result<Vec<Served>> {
         self.operator.cluster.discover(api_version).await
     }

@@ -60,7 +60,7 @@ impl Aws {
         // The SDK's futures take tens of kilobytes, which would add up in every pass.
         let call = Box::pin(call);
         async {
-            self.pace.wait().await;
+            let _call = self.pace.wait().await;
             call.await.map_err(|error| Fault::of(&error))
         }
     }

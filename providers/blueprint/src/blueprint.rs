@@ -2,12 +2,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Add,
     sync::Arc,
 };
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, Destination, Error, Kubernetes, Lookup, Object, ObjectType, Pace, Result, Served, Strings, Target,
+    Connector, Destination, Error, Kubernetes, Lookup, Object, ObjectType, Pace, Result, Rights, Served, Strings,
+    Target,
     definition::{self, Definition, Scope},
     open_definition,
 };
@@ -33,6 +35,10 @@ impl Connector for Blueprint {
     const DESCRIPTION: &str = "A kind whose resources expand into others, from templates or through web hooks.";
     const COLUMNS: &[(&str, &str)] = &[("Kind", ".status.outputs.kind"), ("Revision", ".status.outputs.revision")];
 
+    fn rights(&self) -> Rights {
+        Rights::to_define()
+    }
+
     async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>> {
         let kubernetes = lookup.kubernetes().ok_or_else(|| Error::failed("A Blueprint needs a cluster."))?;
         let (spec, source): (Spec, _) = (resource.spec()?, Logic::source(&resource.spec()?));
@@ -42,6 +48,9 @@ impl Connector for Blueprint {
 
         let adopt = async {
             let logic = Logic::compile(&source, parent, &mut types).await?;
+            // Asked for together, so that one message shows every rule that is missing.
+            let watching = logic.types().into_iter().map(|child| Rights::to_watch(child.object_type));
+            kubernetes.require(watching.fold(Rights::to_operate(parent.object_type), Add::add)).await?;
             watch(&logic, kubernetes).await?;
             if spec.defines.is_some() {
                 definition::install(crd.clone(), &resource.key, kubernetes).await?;

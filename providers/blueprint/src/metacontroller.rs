@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fairlead_core::{Error, Result};
+use fairlead_core::{Error, Result, Rights};
 use serde_json::{Value, json};
 
 use crate::children::text;
@@ -36,6 +36,7 @@ pub fn convert(controller: &Value, namespace: &str) -> Result<Option<Conversion>
     (spec["upgrade"], spec["allowEmpty"]) = ("Automatic".into(), true.into());
     (spec["serviceAccount"], spec["tenants"]) =
         (json!({"namespace": namespace, "name": account}), json!([{"namespaceSelector": {}}]));
+    notes.push(format!("Add {{namespace: {namespace}, name: {account}}} to serviceAccounts in the chart's values."));
     if spec["hooks"].get("customize").is_some() {
         notes.push(format!(
             "Only the customize hook knows which objects it asks for. Add get and list on those to the ClusterRole {account}, and \
@@ -51,9 +52,6 @@ pub fn convert(controller: &Value, namespace: &str) -> Result<Option<Conversion>
         rules(std::slice::from_ref(parent), &["get", "list", "watch", "patch"]),
         rules(&[status], &["patch"]),
         rules(&children, &["list", "watch"]),
-        vec![
-            json!({"apiGroups": [""], "resources": ["serviceaccounts"], "resourceNames": [account], "verbs": ["impersonate"]}),
-        ],
     ];
     let rbac = |kind: &str, metadata: Value| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": metadata});
     let [mut role, mut binding] =
@@ -61,7 +59,7 @@ pub fn convert(controller: &Value, namespace: &str) -> Result<Option<Conversion>
     role["rules"] = rules(&children, &["get", "list", "create", "patch", "delete"]).into();
     binding["roleRef"] = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": account});
     binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": namespace, "name": account}]);
-    let labels = json!({"fairlead.dev/aggregate-to-operator": "true"});
+    let labels = json!({Rights::AGGREGATE: "true"});
     let mut operator = rbac("ClusterRole", json!({"name": format!("{account}-operator"), "labels": labels}));
     operator["rules"] = operators.concat().into();
     let manifests = vec![

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use fairlead_core::{Kubernetes, Object, ObjectType, Result, Target, Verb, digest};
+use fairlead_core::{Error, Kubernetes, Object, ObjectType, Result, Target, Verb, digest};
 use serde_json::{Value, json};
 
 use crate::logic::Logic;
@@ -26,7 +26,13 @@ pub struct Revisions<'a> {
 impl<'a> Revisions<'a> {
     pub async fn read(kubernetes: &'a dyn Kubernetes, blueprint: &'a Object, namespace: &'a str) -> Result<Self> {
         let selector = format!("{LABEL}={}", digest(blueprint.key.name()));
-        let mut stored = kubernetes.list(Target::own(TYPE, namespace, ""), &selector).await?;
+        let mut stored = kubernetes.list(Target::own(TYPE, namespace, ""), &selector).await.map_err(|error| {
+            let message = format!(
+                "The operator may not keep revisions beside spec.serviceAccount, in {namespace}. Add that account to \
+                 serviceAccounts in the chart's values."
+            );
+            if error.is_forbidden() { Error { message, ..error } } else { error }
+        })?;
         stored.sort_by_key(|it| std::cmp::Reverse(it["revision"].as_i64()));
         Ok(Self { kubernetes, blueprint, namespace, stored })
     }

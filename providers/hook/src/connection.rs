@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, Destination, Error, Lookup, Namespaces, Object, ObjectType, Pace, Result, Strings,
+    Connector, Destination, Error, Lookup, Namespaces, Object, ObjectType, Pace, Result, Rights, Strings,
     definition::{self, Defines, Definition, Scope},
     pass::Managed,
     spec::Common,
@@ -46,6 +46,10 @@ impl Connector for HookProvider {
     const TYPE: ObjectType = ObjectType::custom("fairlead.dev", "HookProvider", "hookproviders");
     const DESCRIPTION: &str = "A new kind whose things are kept by a web service of your own.";
     const COLUMNS: &[(&str, &str)] = &[("Kind", ".spec.defines.kind"), ("URL", ".spec.url")];
+
+    fn rights(&self) -> Rights {
+        Rights::to_define() + Rights::to_publish()
+    }
 
     async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>> {
         let spec: Spec = resource.spec()?;

@@ -117,7 +117,7 @@ impl Service {
     /// Posts to `path` below its address, or to the address itself. A reply with no body counts as `null`.
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value, pace: &Pace) -> Result<T> {
         let _turn = self.turns.acquire().await;
-        pace.wait().await;
+        let _call = pace.wait().await;
         let broken = |error: reqwest::Error| match self.unreachable(&error) {
             // It may be only this request that the hook cannot take, so the lane is not suspected.
             Error { message, .. } if !error.is_connect() => {

@@ -1,10 +1,6 @@
 //! Clients from cold, by the operator and by the bare calls, in turns on the same servers.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,11 +13,11 @@ use super::{NAMESPACE, Options, print_table};
 use crate::stage::Stage;
 
 const AT_A_TIME: usize = 8;
+pub const CLIENT_IS_READY: &str = "The client is as declared";
 
 pub fn run(stage: &Stage, options: &Options) -> Result<()> {
     let bench = Bench::new(stage, options.clients)?;
-    let (floor, ours) =
-        (|| bench.trial(|| bench.bare_calls()), || bench.trial(|| bench.operator("The client is as declared")));
+    let (floor, ours) = (|| bench.trial(|| bench.bare_calls()), || bench.trial(|| bench.operator(CLIENT_IS_READY)));
     compare(&format!("{} clients", options.clients), options, floor, ours)
 }
 
@@ -69,7 +65,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs `contender` with a new realm and new resources, checks its work, and clears up.
-    fn trial<T>(&self, contender: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn trial<T>(&self, contender: impl FnOnce() -> Result<T>) -> Result<T> {
         let (kube, admin) = (&self.stage.plane.kube, &self.stage.keycloak.admin);
         let operator = self.stage.operator()?;
         kube.await_condition(&kube.apply(&self.realm.manifest(json!({})))?, "Ready")?;
@@ -107,17 +103,7 @@ impl<'a> Bench<'a> {
         let began = Instant::now();
         let operator = self.stage.operator()?;
         // Its log says when each status has been written. Asking the API server would slow both down.
-        let (mut log, mut line, mut ready) = (BufReader::new(File::open(self.stage.log())?), String::new(), 0);
-        while ready < self.names.len() {
-            log.read_line(&mut line)?;
-            if line.ends_with('\n') {
-                ready += usize::from(line.contains(sign));
-                line.clear();
-            } else {
-                ensure!(began.elapsed() < Duration::from_mins(10), "not done:\n{}", operator.process.log_tail());
-                std::thread::sleep(Duration::from_millis(5));
-            }
-        }
+        operator.await_lines(sign, self.names.len())?;
         Ok([began.elapsed().as_secs_f64(), operator.peak_memory()?, operator.cpu_time()?.as_secs_f64()])
     }
 

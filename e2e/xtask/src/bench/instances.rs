@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use fairlead_lab::Handle;
+use fairlead_lab::{Handle, chart};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -27,6 +27,8 @@ pub fn run(stage: &Stage, options: &Options) -> Result<()> {
         "tenants": [{"namespaces": [NAMESPACE]}],
         "resources": children("$(self.metadata.name)", "$(self.spec.host)").into_iter().enumerate().map(resource).collect::<Value>(),
     });
+    chart::list_account(kube, NAMESPACE, "default")?;
+    chart::aggregate(kube, "apps", &["configmaps", "serviceaccounts", "podtemplates"])?;
     let operator = stage.operator()?;
     let blueprint = kube.apply(&Handle::new("Blueprint", "", "apps").manifest(json!({"spec": spec})))?;
     kube.await_condition(&blueprint, "Ready")?;

@@ -4,6 +4,7 @@ mod clients;
 mod commands;
 mod edits;
 mod instances;
+mod takeover;
 
 use std::path::Path;
 
@@ -34,6 +35,7 @@ enum Part {
     Clients,
     Commands,
     Instances,
+    Takeover,
     Edits,
 }
 
@@ -47,6 +49,7 @@ pub fn run(binary: &Path, options: &Options) -> Result<()> {
             Part::Clients => clients::run(&stage, options)?,
             Part::Commands => commands::run(&stage, options)?,
             Part::Instances => instances::run(&stage, options)?,
+            Part::Takeover => takeover::run(&stage, options)?,
             Part::Edits => edits::run(&stage)?,
         }
     }

@@ -4,19 +4,20 @@ use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fairlead_core::pass::Registry;
 
-use crate::{schema, terminal};
+use crate::{providers::Choice, schema, terminal};
 
 #[derive(Args)]
 pub struct Options {
     /// Print nothing, and write JSON Schemas for editors into this folder
     #[arg(long, value_name = "FOLDER")]
     schemas: Option<PathBuf>,
+    #[command(flatten)]
+    choice: Choice,
 }
 
-pub fn run(registry: &Registry, options: &Options) -> Result<ExitCode> {
-    let definitions = registry.definitions();
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let definitions = options.choice.registry().definitions();
     if let Some(folder) = &options.schemas {
         for (name, schema) in schema::for_editors(&definitions) {
             let written =

@@ -5,6 +5,7 @@ pub mod import;
 pub mod plan;
 pub mod reconcile;
 pub mod render;
+pub mod rights;
 pub mod run;
 pub mod status;
 pub mod validate;

@@ -1,44 +1,40 @@
 //! `fairlead run`
 
-use std::{
-    io::{IsTerminal, stderr},
-    net::SocketAddr,
-    process::ExitCode,
-};
+use std::{net::SocketAddr, process::ExitCode};
 
 use anyhow::{Context, Result};
-use clap::{Args, ValueEnum};
-use fairlead_core::pass::Registry;
+use clap::{Args, builder::NonEmptyStringValueParser};
+use fairlead_runtime::Replica;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
-use tracing::Level;
-use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-use crate::access::Access;
+use crate::{
+    access::{Access, short_name},
+    logging::Logging,
+    providers::Choice,
+};
 
 #[derive(Args)]
 pub struct Options {
-    /// Where to serve /healthz and /readyz; in a pod, use 0.0.0.0:8080
+    /// Where to serve /healthz, /readyz and /metrics; in a pod, use 0.0.0.0:8080
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
-    /// How much to log: error, warn, info, debug or trace
-    #[arg(long, value_name = "LEVEL", default_value = "info", env = "FAIRLEAD_LOG_LEVEL")]
-    log_level: Level,
-    /// How to log [default: text on a terminal, else json]
-    #[arg(long, value_name = "FORMAT")]
-    log_format: Option<LogFormat>,
+    #[command(flatten)]
+    choice: Choice,
+    /// Serve the connections with the label fairlead.dev/shard=NAME [default: those without that label]
+    #[arg(long, value_name = "NAME", value_parser = short_name)]
+    shard: Option<String>,
+    /// This replica's name in the Lease, which no other that is running may have [default: a random one]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    identity: Option<String>,
+    #[command(flatten)]
+    logging: Logging,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
-pub async fn run(registry: Registry, access: &Access, options: &Options) -> Result<ExitCode> {
-    start_logging(options);
+pub async fn run(access: &Access, options: &Options) -> Result<ExitCode> {
+    options.logging.start();
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = async move {
         tokio::select! {
@@ -49,17 +45,12 @@ pub async fn run(registry: Registry, access: &Access, options: &Options) -> Resu
     let config = access.config().await?;
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; pass another --listen", options.listen))?;
-    fairlead_runtime::run(registry, config, listener, stop).await?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn start_logging(options: &Options) {
-    let on_terminal = stderr().is_terminal();
-    let layer = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false).with_ansi(on_terminal);
-    let layer = match options.log_format.unwrap_or(if on_terminal { LogFormat::Text } else { LogFormat::Json }) {
-        LogFormat::Text => layer.boxed(),
-        LogFormat::Json => layer.json().flatten_event(true).with_span_list(false).boxed(),
+    let replica = Replica {
+        // Not the context's namespace, so that a copy on a laptop stands by while the cluster's own is at work.
+        namespace: access.namespace.clone().unwrap_or_else(|| "fairlead-system".into()),
+        shard: options.shard.clone(),
+        identity: options.identity.clone().unwrap_or_else(|| format!("fairlead-{:016x}", fastrand::u64(..))),
     };
-    // Libraries log the bodies of replies, and with them Secrets, so only our own crates are heard.
-    tracing_subscriber::registry().with(layer).with(Targets::new().with_target("fairlead", options.log_level)).init();
+    fairlead_runtime::run(options.choice.registry(), config, replica, listener, stop).await?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{await_dependents, finalizer_patch};
 use crate::{
     Api, ConnectionSettings, Connector, Destination, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Place,
-    Result, Strings, World, crd, definition::Definition, typed,
+    Result, Rights, Stopwatch, Strings, World, crd, definition::Definition, typed,
 };
 
 /// A [`Connector`] with its types hidden.
@@ -20,11 +20,14 @@ pub trait Connection: Send + Sync {
     /// Its CustomResourceDefinition.
     fn definition(&self) -> Value;
 
+    /// See [`Connector::rights`].
+    fn rights(&self) -> Rights;
+
     /// See [`Connector::define`].
     async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>>;
 
     /// See [`Connector::connect`].
-    async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api>;
+    async fn connect(&self, resource: &Object, lookup: &dyn Lookup, stopwatch: Option<Stopwatch>) -> Result<Api>;
 
     /// See [`Connector::destination`].
     fn destination(&self, resource: &Object) -> Result<Destination>;
@@ -61,12 +64,16 @@ impl<C: Connector> Connection for C {
         )
     }
 
+    fn rights(&self) -> Rights {
+        Connector::rights(self)
+    }
+
     async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>> {
         Connector::define(self, resource, lookup).await
     }
 
-    async fn connect(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Api> {
-        let pace = Pace::new(resource.spec::<ConnectionSettings>()?.limits);
+    async fn connect(&self, resource: &Object, lookup: &dyn Lookup, stopwatch: Option<Stopwatch>) -> Result<Api> {
+        let pace = Pace::new(resource.spec::<ConnectionSettings>()?.limits, stopwatch);
         Ok(Arc::new(Connector::connect(self, resource, resource.spec()?, pace, lookup).await?))
     }
 

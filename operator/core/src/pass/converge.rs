@@ -218,7 +218,7 @@ fn repair_notice(taken: &[Summary]) -> Option<Notice> {
         Summary { action: Action::Create, target, .. } => format!("The {target} had vanished, and was made again."),
         _ => format!("Set back to what is declared: {}.", fields(taken)),
     };
-    Some(Notice::new("DriftRepaired", &message))
+    Some(Notice::new(Notice::DRIFT_REPAIRED, &message))
 }
 
 fn fields(steps: &[Summary]) -> String {

@@ -31,7 +31,7 @@ impl<K: Kind> Pass<'_, K> {
             let shown = self.resource.status().outputs;
             let published_before = outputs.values.keys().all(|name| shown.contains_key(name));
             let replaces = published_before.then(|| self.world.now().as_millisecond().to_string());
-            edits.extend(secret.edits(&owner, &outputs, existing.as_ref(), replaces)?);
+            edits.extend(secret.edits(&owner, &outputs, existing.as_ref(), replaces, self.world.now())?);
             wanted.push(&secret.key);
         }
         for (key, fields) in &outputs.objects {

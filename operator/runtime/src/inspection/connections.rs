@@ -41,7 +41,7 @@ impl Credentials<'_> {
 
     async fn connect(self, kind: &dyn Connection, key: &Key) -> Result<Api> {
         if let Some(trusted) = self.trusted.get(key) {
-            return kind.connect(&trusted, self.trusted).await;
+            return kind.connect(&trusted, self.trusted, None).await;
         }
         let present = self.present.get(key);
         if let Some(proposed) = self.proposed.get(key) {
@@ -65,13 +65,13 @@ impl Credentials<'_> {
         if let Some(field) = kind.destination(&present)?.borrows.filter(|_| !self.present.is_live()) {
             return Err(borrowing(field));
         }
-        kind.connect(&present, self.present).await.map_err(|error| error.advising("Or pass --credentials."))
+        kind.connect(&present, self.present, None).await.map_err(|error| error.advising("Or pass --credentials."))
     }
 
     async fn connect_as_proposed(self, kind: &dyn Connection, proposed: &Object) -> Result<Api> {
         match kind.destination(proposed)?.borrows {
             Some(field) => Err(borrowing(field)),
-            None => kind.connect(proposed, self.proposed).await,
+            None => kind.connect(proposed, self.proposed, None).await,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod feed;
 pub mod probe;
+mod shard;
 mod status;
 mod survey;
 
@@ -31,12 +32,15 @@ pub async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
     let world = JobWorld::new(&operator, &job, &lane);
     let next = match &job {
         Job::Pass(key) => {
-            let span = tracing::error_span!("pass", kind = key.kind(), namespace = key.namespace(), name = key.name());
-            pass(&world, key).instrument(span).await
+            let (kind, namespace, name) = (key.kind(), key.namespace(), key.name());
+            pass(&world, key).instrument(tracing::error_span!("pass", kind, namespace, name, pass = new_id())).await
         }
         Job::Survey(kind, parent) => {
             let survey = contain(survey::run(&world, kind, parent));
-            survey.instrument(tracing::error_span!("survey", kind, %parent)).await.unwrap_or(Next::Backoff)
+            survey
+                .instrument(tracing::error_span!("survey", kind, %parent, pass = new_id()))
+                .await
+                .unwrap_or(Next::Backoff)
         }
         Job::Feed(connection) => contain(feed::run(&world, connection)).await.unwrap_or(Next::Backoff),
     };
@@ -50,7 +54,8 @@ async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
         state.resting.remove(key);
         (state.store.object(key), state.defined(key.kind()).map(|(_, it)| it.definition.kind.clone()))
     });
-    let Some(resource) = resource else { return Next::Rest };
+    let Some(resource) = resource.filter(|resource| shard::claims(world, resource)) else { return Next::Rest };
+    let began = Instant::now();
     let report = match registry.find_managed(key.kind()).or(defined.as_deref()) {
         Some(kind) => {
             let report = contain(kind.reconcile(resource.clone(), world)).await.unwrap_or_else(Report::from);
@@ -61,6 +66,7 @@ async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
             None => Report::silent(Next::Rest),
         },
     };
+    world.operator.metrics.passed(key, began, &report);
     tracing::debug!(ready = ?report.ready, next = ?report.next, "pass ended");
     match status::publish(world, &resource, &report).await {
         Ok(()) => report.next,
@@ -69,6 +75,11 @@ async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {
             Next::Backoff
         }
     }
+}
+
+/// What tells the log lines of one job from those of others.
+fn new_id() -> String {
+    format!("{:08x}", fastrand::u32(..))
 }
 
 /// Whether a check of a settled resource merely could not be made. An outage shows on the connection, and

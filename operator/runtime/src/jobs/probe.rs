@@ -78,7 +78,7 @@ async fn open(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) ->
     }
 
     let lookup = JobWorld::new(world.operator, world.job, world.lane);
-    let api = kind.connect(resource, &lookup).await;
+    let api = kind.connect(resource, &lookup, Some(world.operator.metrics.stopwatch(&resource.key))).await;
     let reads = lookup.end(Next::Rest).reads;
     world.inherit(&reads);
     let open = Opened { api: api?, uid: resource.uid.clone(), generation: resource.generation, reads };

@@ -78,6 +78,8 @@ enum State {
 struct Entry {
     lane: LaneId,
     state: State,
+    /// Since when it has waited for its turn.
+    due: Option<Instant>,
     failures: u32,
     holds: Vec<Exclusion>,
     wants: Option<Exclusion>,
@@ -92,14 +94,16 @@ pub struct Scheduler<J> {
     timers: BTreeSet<(Instant, J)>,
     /// Each exclusion that is held, with the jobs that wait for it.
     exclusions: HashMap<Exclusion, VecDeque<J>>,
+    /// The jobs that have been queued since the time was last passed in.
+    arrivals: Vec<J>,
     tickets: u64,
     jitter: fastrand::Rng,
 }
 
 impl<J: Work> Scheduler<J> {
     pub fn new(jitter: fastrand::Rng) -> Self {
-        let (entries, lanes, timers, exclusions) = Default::default();
-        Self { entries, lanes, timers, exclusions, tickets: 0, jitter }
+        let (entries, lanes, timers, exclusions, arrivals) = Default::default();
+        Self { entries, lanes, timers, exclusions, arrivals, tickets: 0, jitter }
     }
 
     pub fn lane(&mut self, id: &LaneId) -> &mut Lane<J> {
@@ -111,6 +115,7 @@ impl<J: Work> Scheduler<J> {
         let new = || Entry {
             lane: lane(),
             state: State::Idle,
+            due: None,
             failures: 0,
             holds: Vec::new(),
             wants: None,
@@ -153,13 +158,16 @@ impl<J: Work> Scheduler<J> {
         }
     }
 
-    /// Starts the next job that may start, if any.
-    pub fn next(&mut self, now: Instant) -> Option<(J, LaneId)> {
+    /// Starts the next job that may start, if any, and tells how long it has waited for its turn.
+    pub fn next(&mut self, now: Instant) -> Option<(J, LaneId, Duration)> {
         while let Some((_, job)) = self.timers.first().filter(|timer| timer.0 <= now).cloned() {
             match self.entries.get(&job).map(|entry| entry.state) {
                 Some(State::Timed(_, urgency)) => self.enqueue(&job, urgency),
                 _ => drop(self.timers.pop_first()),
             }
+        }
+        for job in std::mem::take(&mut self.arrivals) {
+            self.entries.entry(job).and_modify(|entry| entry.due = entry.due.or(Some(now)));
         }
         let entries = &self.entries;
         let is_current = |job: &J, ticket| {
@@ -169,7 +177,8 @@ impl<J: Work> Scheduler<J> {
             self.lanes.iter_mut().find_map(|(id, lane)| Some((id, lane.start(now, is_current)?)))?;
         let lane = lane.clone();
         self.set(&job, State::Running { urgency, again: None });
-        Some((job, lane))
+        let due = self.entries.get_mut(&job)?.due.take();
+        Some((job, lane, due.map_or(Duration::ZERO, |due| now - due)))
     }
 
     /// When [`Self::next`] may next have something, if nothing else happens.
@@ -237,6 +246,15 @@ impl<J: Work> Scheduler<J> {
         wait.mul_f64(0.75 + 0.15 * self.jitter.f64())
     }
 
+    /// The health of each lane, and how many jobs wait for their turn in it.
+    pub fn load(&self) -> HashMap<&LaneId, (Health, u32)> {
+        let mut load: HashMap<_, _> = self.lanes.iter().map(|(id, lane)| (id, (lane.health, 0))).collect();
+        for entry in self.entries.values().filter(|entry| matches!(entry.state, State::Queued(..) | State::Parked(_))) {
+            load.entry(&entry.lane).and_modify(|lane| lane.1 += 1);
+        }
+        load
+    }
+
     pub fn is_running(&self, job: &J) -> bool {
         self.entries.get(job).is_some_and(|entry| matches!(entry.state, State::Running { .. }))
     }
@@ -251,6 +269,7 @@ impl<J: Work> Scheduler<J> {
         self.tickets += 1;
         let ticket = self.tickets;
         self.set(job, State::Queued(ticket, urgency));
+        self.arrivals.push(job.clone());
         self.lane(&lane).push(job.clone(), ticket, urgency);
     }
 

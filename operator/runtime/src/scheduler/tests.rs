@@ -54,7 +54,7 @@ impl Rig {
     /// Runs jobs one by one until none is left, and gives their order.
     fn drain(&mut self) -> String {
         let mut order = Vec::new();
-        while let Some((job, _)) = self.scheduler.next(self.now) {
+        while let Some((job, ..)) = self.scheduler.next(self.now) {
             self.finish(&job, Outcome::Rest);
             order.push(job);
         }
@@ -68,6 +68,19 @@ impl Rig {
         self.now += wait;
         wait
     }
+}
+
+#[test]
+fn a_job_counts_as_queued_and_as_waiting_from_when_it_is_due_until_it_starts() {
+    let mut rig = Rig::new(1);
+    rig.wake("xa1 xa2 xa3", Drift);
+    assert_eq!(rig.start(), ["xa1"]);
+    assert_eq!(["x", "y"].map(|name| rig.scheduler.load()[&lane(name)].1), [2, 0]);
+    rig.now += SECOND;
+    rig.wake("xa3", Edit);
+    rig.now += SECOND;
+    rig.finish("xa1", Outcome::Rest);
+    assert_eq!(rig.scheduler.next(rig.now), Some(("xa3".into(), lane("x"), SECOND * 2)));
 }
 
 #[test]

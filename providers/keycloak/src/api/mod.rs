@@ -90,7 +90,7 @@ impl Transport {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Reply> {
-        self.pace.wait().await;
+        let _call = self.pace.wait().await;
         Reply::receive(request).await
     }
 }

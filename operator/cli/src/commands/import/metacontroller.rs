@@ -17,7 +17,7 @@ const HANDOVER: &str = "
 To hand over, with no child restarted:
   1. Stop Metacontroller, or delete these CompositeControllers. Children and finalizers stay.
   2. Keep the CRDs and the hooks as they are, and apply these manifests.
-  3. If the operator is no cluster-admin, bind the ClusterRoles whose names end in -operator to its account.
+  3. Upgrade the chart, with the accounts above in its values.
 Each instance then takes its children over, and Metacontroller's finalizer is replaced.";
 
 #[derive(Args)]

@@ -1,0 +1,5 @@
+{{- if .Values.installCRDs }}
+{{- range .Values.providers }}
+{{ $.Files.Get (printf "generated/%s.crds.yaml" .) }}
+{{- end }}
+{{- end }}

@@ -20,6 +20,9 @@ serviceAccounts: []
 # For the operator's own account, such as eks.amazonaws.com/role-arn.
 serviceAccountAnnotations: {}
 
+# For a KeycloakConnection's serviceAccountToken: the issuer of the account's realm.
+keycloakTokenAudience: ""
+
 # The CRDs are upgraded with the chart, and stay when it is removed.
 installCRDs: true
 

@@ -100,6 +100,28 @@ impl Dns {
 }
 
 #[test]
+fn a_provider_whose_rights_are_withdrawn_shows_the_rules_and_outlasts_its_resources_even_after_a_restart() {
+    let dns = Dns::new(json!({}));
+    let record = dns.record("www", json!({"host": "www"}));
+    dns.ready(&record);
+    let plural = format!("{}s", dns.kind.to_lowercase());
+    dns.delete(&Handle::new("ClusterRole", "", &format!("{plural}-operator")));
+    becomes(|| dns.get(&Handle::new("ClusterRole", "", "fairlead-aggregated")).to_string().contains(&plural), false);
+    dns.edit(&dns.provider, json!({"driftInterval": "1s"}));
+    let rule = format!(r#"{{apiGroups: ["example.com"], resources: [{plural}/status], verbs: [patch]}}"#);
+    dns.expect(&dns.provider, "Forbidden", &["fairlead.dev/aggregate-to-operator", &rule]);
+
+    dns.kill();
+    dns.delete(&dns.provider);
+    dns.delete(&record);
+    dns.start();
+    dns.expect(&dns.provider, "Forbidden", &[&rule]);
+    chart::aggregate(&dns.kube, &plural, &[]).unwrap();
+    dns.gone(&dns.provider);
+    assert_eq!((dns.kube.find(&record).unwrap(), dns.stored("www")), (None, Value::Null));
+}
+
+#[test]
 fn a_thing_is_made_changed_repaired_pinned_and_deleted_and_is_quiet_between() {
     let dns = Dns::new(json!({}));
     let record = dns.record(

@@ -3,13 +3,12 @@ groups:
     rules:
       - alert: FairleadHasNoLeader
         expr: >-
-          max by (shard) (max_over_time(fairlead_leader[30m]))
-          unless max by (shard) (fairlead_leader) == 1
-          or absent(max_over_time(fairlead_leader[30m]))
+          max by (shard) (fairlead_connections) unless max by (shard) (fairlead_leader) == 1
+          or absent(fairlead_leader == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "No replica of Fairlead is at work. See its pods and their logs."
+          summary: "No replica of Fairlead works for this shard. See its pods, and the labels of the connections."
       - alert: FairleadConnectionIsDown
         expr: >-
           max by (lane) (fairlead_breaker_open) == 1

@@ -68,6 +68,15 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      {{- with $.Values.keycloakTokenAudience }}
+          volumeMounts:
+            - {name: keycloak-token, mountPath: /var/run/secrets/fairlead/keycloak, readOnly: true}
+      volumes:
+        - name: keycloak-token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, audience: {{ quote . }}, expirationSeconds: 3600}
+      {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -4,6 +4,11 @@ metadata:
   name: fairlead-system
   labels: {pod-security.kubernetes.io/enforce: restricted}
 ---
+# The chart puts a Role beside each of its serviceAccounts, so their namespaces belong to this layer.
+apiVersion: v1
+kind: Namespace
+metadata: {name: platform}
+---
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata: {name: fairlead, namespace: fairlead-system}
@@ -23,3 +28,4 @@ spec:
       sourceRef: {kind: GitRepository, name: fairlead}
   values:
     image: {repository: images.example.com/fairlead}
+    serviceAccounts: [{namespace: platform, name: projects}]

@@ -4,7 +4,7 @@ use std::{
     net::Ipv4Addr,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     time::Duration,
 };
@@ -35,9 +35,15 @@ pub struct Call {
     pub body: String,
     /// The operation, if it is a call to AWS.
     pub operation: Option<String>,
+    accepted: Arc<AtomicBool>,
 }
 
 impl Call {
+    /// Whether its caller was told of its success. Any other may or may not have had an effect.
+    pub fn was_accepted(&self) -> bool {
+        self.accepted.load(SeqCst)
+    }
+
     /// Whether it could change anything. A login, a question about rights and a Lease do not count.
     pub fn is_write(&self) -> bool {
         match &self.operation {
@@ -197,19 +203,24 @@ impl Shared {
         let text = String::from_utf8_lossy(&body).into_owned();
         let target = head.headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.rsplit('.').next());
         let operation = target.or_else(|| text.strip_prefix("Action=")?.split('&').next()).map(String::from);
-        let call = Call { method: head.method.to_string(), path, body: text, operation };
+        let call = Call { method: head.method.to_string(), path, body: text, operation, accepted: Arc::default() };
         let forward = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
         let forward = forward.headers(head.headers).body(body);
 
         let healed = self.healed.notified();
         let fault = self.rule.lock().as_mut().and_then(|rule| rule(&call));
+        let accepted = call.accepted.clone();
+        let pass_on = |reply: reqwest::Response| {
+            accepted.store(reply.status().is_success(), SeqCst);
+            Ok(reply.into())
+        };
         self.calls.lock().push(call);
         match fault {
-            None => return Ok(forward.send().await?.into()),
+            None => return pass_on(forward.send().await?),
             Some(Fault::Answer(status, body)) => return answer(status, body),
             Some(Fault::Delay(wait)) => {
                 tokio::time::sleep(wait).await;
-                return Ok(forward.send().await?.into());
+                return pass_on(forward.send().await?);
             }
             Some(Fault::HangAfter | Fault::DropReply) => drop(forward.send().await?.bytes().await),
             Some(Fault::Hang) => {}

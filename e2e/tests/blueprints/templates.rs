@@ -275,3 +275,21 @@ fn an_immutable_secret_is_made_anew_when_its_values_change() {
         assert_eq!(platform.secret("it")["n"], n);
     }
 }
+
+#[test]
+fn a_blueprint_shows_what_the_operator_lacks_and_goes_on_when_that_is_given() {
+    let platform = Platform::without_blueprint();
+    let template = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "limits"}});
+    let account = json!({"namespace": platform.new_namespace(), "name": "unlisted"});
+    let blueprint =
+        platform.define(json!({"serviceAccount": account, "resources": [{"id": "it", "template": template}]}));
+    platform.expect(&blueprint, "Forbidden", &["serviceAccounts in the chart's values"]);
+
+    chart::list_account(&platform.kube, account["namespace"].as_str().unwrap(), "unlisted").unwrap();
+    let rule = r#"[{apiGroups: [""], resources: [limitranges], verbs: [list, watch]}]"#;
+    platform.expect(&blueprint, "Forbidden", &["fairlead.dev/aggregate-to-operator", rule]);
+    chart::aggregate(&platform.kube, "others", &["limitranges"]).unwrap();
+    platform.ready(&blueprint);
+    let rule = r#"{apiGroups: [""], resources: [limitranges], verbs: ["#;
+    platform.expect(&platform.instance("a", json!({})), "Forbidden", &[":unlisted", rule]);
+}

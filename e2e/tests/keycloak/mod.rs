@@ -64,6 +64,18 @@ impl Deref for Sso {
     }
 }
 
+/// Each realm adds roles to the administrator, and so slows down every call of every later test.
+impl Drop for Sso {
+    fn drop(&mut self) {
+        self.kill();
+        let realms = admin().get("?briefRepresentation=true").unwrap_or_default();
+        let names = realms.as_array().into_iter().flatten().filter_map(|realm| realm["realm"].as_str());
+        for name in names.filter(|name| name.split('-').next() == Some(&self.ns)) {
+            admin().call("DELETE", &format!("/{name}"), &Value::Null).ok();
+        }
+    }
+}
+
 impl Sso {
     /// With the realm Ready.
     pub fn new() -> Self {

@@ -29,10 +29,12 @@ fn templates_labels_and_annotations_follow_the_spec_and_leave_those_of_others() 
 
     sso.kube.patch(&secret, &json!({"metadata": {"annotations": {"reflector": "on"}}})).unwrap();
     sso.client("shop", json!({"output": {"secretName": "login"}}));
-    let metadata = sso.get(&secret)["metadata"].clone();
+    let (since, metadata) =
+        (&metadata["annotations"]["fairlead.dev/secret-since"], sso.get(&secret)["metadata"].take());
+    let original = format!("Secret/{}/login", sso.ns);
     assert_eq!(
         (metadata["labels"].as_object().unwrap().len(), &metadata["annotations"]),
-        (1, &json!({"reflector": "on", "fairlead.dev/original": format!("Secret/{}/login", sso.ns)}))
+        (1, &json!({"reflector": "on", "fairlead.dev/original": original, "fairlead.dev/secret-since": since}))
     );
     assert_eq!(sso.secret("login").len(), 8);
 

@@ -197,6 +197,7 @@ fn is_listed(path: &str, account: &str, realms: [&Facts; 2]) -> bool {
         ["clients", id, "defaultClientScopes" | "optionalClientScopes", scope] => {
             of(id, scope) || says("client scopes", scope) && scope != "basic"
         }
+        ["clients", id, "secret"] if of(id, "API takes no change of it") => true,
         ["clients" | "users", name, field, ..] if of(name, field) => true,
         ["people", name, ..] if of(name, "profile refuses") => true,
         ["people" | "users", name, ..] if path.contains("/default-roles-") => of(name, "default roles"),

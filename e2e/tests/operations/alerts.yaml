@@ -4,19 +4,22 @@ tests:
   - name: A shard whose replicas all stand by, and one whose replicas are gone
     interval: 1m
     input_series:
-      - {series: 'fairlead_leader{shard="well", pod="a"}', values: 1x20}
-      - {series: 'fairlead_leader{shard="well", pod="b"}', values: 0x20}
-      - {series: 'fairlead_leader{shard="idle"}', values: 0x20}
+      - {series: 'fairlead_leader{shard="well", pod="a"}', values: 1x90}
+      - {series: 'fairlead_leader{shard="well", pod="b"}', values: 0x90}
+      - {series: 'fairlead_leader{shard="idle"}', values: 0x90}
       - {series: 'fairlead_leader{shard="gone"}', values: 1 1 stale}
+      - {series: 'fairlead_connections{shard="well"}', values: 1x90}
+      - {series: 'fairlead_connections{shard="idle"}', values: 1x90}
+      - {series: 'fairlead_connections{shard="gone"}', values: 1x90}
     alert_rule_test:
       - {alertname: FairleadHasNoLeader, eval_time: 4m}
       - alertname: FairleadHasNoLeader
-        eval_time: 15m
+        eval_time: 80m
         exp_alerts:
           - exp_labels: {severity: critical, shard: idle}
-            exp_annotations: {summary: "No replica of Fairlead is at work. See its pods and their logs."}
+            exp_annotations: {summary: "No replica of Fairlead works for this shard. See its pods, and the labels of the connections."}
           - exp_labels: {severity: critical, shard: gone}
-            exp_annotations: {summary: "No replica of Fairlead is at work. See its pods and their logs."}
+            exp_annotations: {summary: "No replica of Fairlead works for this shard. See its pods, and the labels of the connections."}
   - name: No operator at all
     interval: 1m
     alert_rule_test:
@@ -25,7 +28,7 @@ tests:
         eval_time: 15m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No replica of Fairlead is at work. See its pods and their logs."}
+            exp_annotations: {summary: "No replica of Fairlead works for this shard. See its pods, and the labels of the connections."}
   - name: One connection of two
     interval: 1m
     input_series:

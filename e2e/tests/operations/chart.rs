@@ -41,8 +41,14 @@ fn pod_security_admits_the_charts_pod_and_the_operator_answers_its_probes() {
 fn the_crds_are_upgraded_with_the_chart_and_survive_it_and_kustomize_can_take_its_place() {
     let sso = Sso::new();
     let client = sso.client("shop", json!({}));
-    sso.upgrade(json!({"networkPolicy": {"enabled": true}, "monitoring": {"dashboard": true}}));
+    sso.upgrade(json!({"networkPolicy": {"enabled": true}, "monitoring": {"dashboard": true}, "keycloakTokenAudience": "https://sso.example.com"}));
     sso.get(&installed("NetworkPolicy"));
+    let pod = sso.get(&installed("Deployment"))["spec"]["template"]["spec"].take();
+    assert_eq!(
+        pod["volumes"][0]["projected"]["sources"][0]["serviceAccountToken"]["audience"],
+        "https://sso.example.com"
+    );
+    assert_eq!(pod["containers"][0]["volumeMounts"][0]["name"], pod["volumes"][0]["name"]);
 
     let helm = |arguments: &[&str]| {
         let mut helm = install::tool("helm").unwrap();

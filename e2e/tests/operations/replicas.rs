@@ -81,7 +81,6 @@ fn a_leader_that_is_cut_off_calls_no_provider_once_another_may_lead_and_goes_on_
         .relay
         .intercept(|call| (call.method == "PUT" && call.path.contains("/leases/")).then_some(Fault::HangAfter));
     sso.kube_relay.intercept(|_| Some(Fault::Hang));
-    sso.expect_lost_writes();
     let cut = Instant::now();
 
     becomes(|| holder(&sso), "standby");

@@ -14,7 +14,7 @@ fn assert_refuses(pod: Pod, words: &[&str]) {
 fn a_bad_flag_is_named_with_its_value_and_what_would_do() {
     fairlead("run --providers keycloak,azure", "")
         .ends(1, &["'azure'", "--providers", "keycloak, aws, hook, blueprint"]);
-    fairlead("run --shard Blue_1", "").ends(1, &["'Blue_1'", "--shard", "lower"]);
+    fairlead("run --shard Blue_1", "").ends(1, &["'Blue_1'", "--shard", "small letters"]);
     fairlead("run --listen 8080", "").ends(1, &["'8080'", "--listen"]);
     fairlead("run --kubeconfig nowhere", "").ends(1, &["--kubeconfig"]);
 }

@@ -257,8 +257,10 @@ impl Scene {
             let body: Value = serde_json::from_str(&call.body).unwrap();
             if call.path.contains("/status?") {
                 invariants::check_status(&body[1]["value"]);
-                let earlier = latest.insert(body[0]["value"].to_string(), body[1]["value"].clone());
+                let earlier =
+                    latest.insert(body[0]["value"].to_string(), call.was_accepted().then(|| body[1]["value"].clone()));
                 earlier
+                    .flatten()
                     .filter(|_| !*self.tampered.lock())
                     .inspect(|it| invariants::check_succession(it, &body[1]["value"]));
             } else if call.path.contains("fairlead.dev/") && !call.body.contains("fairlead.dev/instance") {

@@ -27,6 +27,11 @@ pub struct Definition {
     pub outputs: Strings,
 }
 
+impl Definition {
+    /// The output that names the kind, once it has been served.
+    pub const KIND: &str = "kind";
+}
+
 /// A new kind.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use fairlead_core::{
-    Class, Error, Object, ObjectType, Reason, Result, Rights, definition::Definition, pass::Connection,
+    Class, Error, Key, Object, ObjectType, Reason, Result, Rights, definition::Definition, pass::Connection,
 };
 use tokio::{sync::mpsc, task::JoinSet};
 
-use crate::{Operator, store::Role, watch::Source, world::JobWorld};
+use crate::{Operator, state::State, store::Role, watch::Source, world::JobWorld};
 
 /// How long a first listing may take, and how soon one that was refused is tried again at the latest.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -73,8 +73,7 @@ pub async fn define(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Obje
     let source = Arc::new(Source::of_instances(definition.kind.as_ref()));
     let is_watched = {
         let mut state = operator.state.lock();
-        let rival =
-            state.defined(source.id).map(|(other, _)| other.to_string()).filter(|other| *other != key.to_string());
+        let rival = rival(&state, key, source.id).map(Key::to_string);
         if let Some(rival) = rival.or_else(|| operator.cluster.is_built_in(source.id).then(|| "Fairlead itself".into()))
         {
             let message = format!("The kind {} is already handled by {rival}. Choose another name.", source.id);
@@ -91,4 +90,11 @@ pub async fn define(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Obje
         with_link(&mut |defined| defined.iter_mut().for_each(|defined| defined.watch = watch.take()));
     }
     Ok(Some(definition))
+}
+
+/// Another connection that serves this kind: here or, going by its status, in another shard.
+fn rival<'a>(state: &'a State, own: &Key, kind: &str) -> Option<&'a Key> {
+    let elsewhere = state.connections().map(|it| &it.object).filter(|it| !state.serves(Some(&it.key)));
+    let mut serving = elsewhere.filter(|it| it.status().outputs.get(Definition::KIND).is_some_and(|it| it == kind));
+    state.defined(kind).map(|it| it.0).filter(|other| *other != own).or_else(|| Some(&serving.next()?.key))
 }

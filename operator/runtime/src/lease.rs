@@ -29,7 +29,7 @@ use tokio::time::{sleep, timeout, timeout_at};
 use crate::StartError;
 
 /// How long the others wait for a renewal.
-const LEASE_SECONDS: u16 = 15;
+pub const LEASE: Duration = Duration::from_secs(15);
 /// How long a holder works without one.
 const TERM: Duration = Duration::from_secs(12);
 const RENEWAL: Duration = Duration::from_secs(2);
@@ -138,7 +138,7 @@ impl Candidate {
         lease.metadata.name = Some(self.name.clone());
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: Some(LEASE_SECONDS.into()),
+            lease_duration_seconds: LEASE.as_secs().try_into().ok(),
             acquire_time: if is_renewal { before.acquire_time } else { now.clone() },
             renew_time: now,
             lease_transitions: Some(
@@ -160,7 +160,7 @@ impl Rival {
         match lease {
             Some(lease) if holder(lease).is_none_or(|holder| holder == identity) => self.0 = None,
             Some(Lease { metadata, .. }) if self.0.as_ref().is_none_or(|it| it.0 != metadata.resource_version) => {
-                self.0 = Some((metadata.resource_version.clone(), now + Duration::from_secs(LEASE_SECONDS.into())));
+                self.0 = Some((metadata.resource_version.clone(), now + LEASE));
             }
             _ => {}
         }

@@ -204,8 +204,7 @@ impl Operator {
                 let (mut state, now) = (self.state.lock(), Instant::now());
                 while let Some((job, lane, waited)) = state.scheduler.next(now) {
                     if let LaneId::Of(connection) = &lane
-                        && state.links.contains_key(connection)
-                        && state.serves(Some(connection))
+                        && state.has_lane(connection)
                     {
                         self.metrics.waited(connection, waited);
                     }

@@ -73,15 +73,16 @@ impl Metrics {
     }
 
     pub fn scrape(&self, state: &State) -> String {
-        for gone in self.lanes.lock().extract_if(.., |connection| !state.links.contains_key(connection)) {
+        for gone in self.lanes.lock().extract_if(.., |connection| !state.has_lane(connection)) {
             self.waits.remove(&lane(&gone));
             self.calls.remove(&lane(&gone));
         }
-        let (leader, (resources, ages), (depths, breakers)) = (Gauges::default(), census(state), lanes(state));
-        leader.get_or_create(&[("shard", state.shard.clone().unwrap_or_default())]).set(state.is_leading().into());
+        let ((leader, connections), (resources, ages), (depths, breakers)) =
+            (shards(state), census(state), lanes(state));
 
         let mut all = Registry::with_prefix("fairlead");
         all.register("leader", "Whether this replica does the work of its shard", leader);
+        all.register("connections", "Connections by the shard that is to serve them", connections);
         all.register("resources", "Resources by the reason of their Ready condition", resources);
         all.register("oldest_secret_age_seconds", "How long the oldest generated secret has been in use", ages);
         all.register("queue_depth", "Jobs that are due, and wait for their turn", depths);
@@ -93,6 +94,17 @@ impl Metrics {
         let mut text = String::new();
         encode(&mut text, &all).map(|()| text).unwrap_or_default()
     }
+}
+
+/// Whether this replica leads its shard, and how many connections each shard has.
+fn shards(state: &State) -> (Gauges<1>, Gauges<1>) {
+    let (leader, connections) = (Gauges::default(), Gauges::default());
+    let shard = |name: Option<&str>| [("shard", name.unwrap_or_default().to_owned())];
+    leader.get_or_create(&shard(state.shard.as_deref())).set(state.is_leading().into());
+    for connection in state.connections() {
+        connections.get_or_create(&shard(connection.shard.as_deref())).inc();
+    }
+    (leader, connections)
 }
 
 /// The resources by kind and reason, and the age of each kind's oldest secret.
@@ -114,8 +126,7 @@ fn lanes(state: &State) -> (Gauges<1>, Gauges<1>) {
     let (depths, breakers) = (Gauges::default(), Gauges::default());
     for (id, (health, depth)) in state.scheduler.load() {
         if let LaneId::Of(connection) = id
-            && state.links.contains_key(connection)
-            && !state.foreign.contains(connection)
+            && state.has_lane(connection)
         {
             depths.get_or_create(&lane(connection)).set(depth.into());
             breakers.get_or_create(&lane(connection)).set((health == Health::Down).into());

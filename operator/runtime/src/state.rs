@@ -12,7 +12,7 @@ use crate::{
     defined::Defined,
     readers::{Readers, Reads},
     scheduler::{Health, LaneId, MOST_DOUBLINGS, Outcome, Scheduler, Urgency, Work},
-    store::{Role, Store, hash},
+    store::{Role, Store, Stored, hash},
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
@@ -137,6 +137,11 @@ impl State {
         connection.and_then(|key| self.store.get(key)?.shard.as_deref()) == self.shard.as_deref()
     }
 
+    /// Whether a connection exists, and this replica is at work for it.
+    pub fn has_lane(&self, connection: &Key) -> bool {
+        self.links.contains_key(connection) && self.serves(Some(connection))
+    }
+
     /// Stops using a connection that is gone, or is another shard's.
     pub fn close(&mut self, connection: &Key) {
         let Some(link) = self.links.get_mut(connection).map(std::mem::take) else { return };
@@ -180,6 +185,16 @@ impl State {
     /// The kind with this name that a connection defines, and that connection.
     pub fn defined(&self, kind: &str) -> Option<(&Key, &Defined)> {
         self.links.iter().find_map(|(key, link)| Some((key, link.defined.as_ref().filter(|it| it.kind() == kind)?)))
+    }
+
+    /// Whether the resources of the kind that a connection defines are in the store.
+    pub fn watches_kind_of(&self, connection: &Key) -> bool {
+        self.links.get(connection).and_then(|link| link.defined.as_ref()?.watch.as_ref()).is_some()
+    }
+
+    /// The connections of all shards.
+    pub fn connections(&self) -> impl Iterator<Item = &Stored> {
+        self.store.resources().filter(|(key, _)| self.connections.contains(&key.kind())).map(|(_, stored)| stored)
     }
 
     fn spread(&mut self, role: Role, changed: &Key) {

@@ -75,8 +75,10 @@ impl Connector for Blueprint {
         let Some(latest) = latest else {
             return Err(objection.unwrap_or_else(|| Error::failed("No revision is stored.")));
         };
-        let outputs =
-            Strings::from([("kind".into(), parent.object_type.kind.into()), ("revision".into(), latest.clone())]);
+        let outputs = Strings::from([
+            (Definition::KIND.into(), parent.object_type.kind.into()),
+            ("revision".into(), latest.clone()),
+        ]);
         let objection = objection.map(|error| error.advising("Instances keep to the last good revision meanwhile."));
         let kind = Instances::new(resource, spec, parent, crd, logics, latest)?;
         Ok(Some(Definition { kind: Arc::new(kind), objection, outputs }))

@@ -54,20 +54,20 @@ impl Connector for HookProvider {
     async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>> {
         let spec: Spec = resource.spec()?;
         let kind = Arc::new(Hooked::new(&resource.key, &spec)?);
-        let mut objection = check(&spec).err();
+        let (object_type, mut objection) = (spec.defines.object_type()?, check(&spec).err());
         if let Some(kubernetes) = lookup.kubernetes().filter(|_| objection.is_none()) {
-            objection = definition::install(kind.definition(), &resource.key, kubernetes).await.err();
+            let install = async {
+                kubernetes.require(Rights::to_operate(object_type)).await?;
+                definition::install(kind.definition(), &resource.key, kubernetes).await
+            };
+            objection = install.await.err();
         }
         // The resources of a kind that has been served go on, whatever is wrong with an edit.
         match objection {
-            Some(error) if !resource.status().outputs.contains_key(RESOURCE) => Err(error),
+            Some(error) if !resource.status().outputs.contains_key(Definition::KIND) => Err(error),
             objection => {
-                let ObjectType { plural, group, .. } = spec.defines.object_type()?;
-                Ok(Some(Definition {
-                    kind,
-                    objection,
-                    outputs: [(RESOURCE.into(), format!("{plural}.{group}"))].into(),
-                }))
+                let outputs = [(Definition::KIND.into(), object_type.kind.into())].into();
+                Ok(Some(Definition { kind, objection, outputs }))
             }
         }
     }
@@ -84,9 +84,6 @@ impl Connector for HookProvider {
         Destination { address: spec.url.trim_end_matches('/').into(), borrows: None }
     }
 }
-
-/// The output that names the kind, once it has been served.
-const RESOURCE: &str = "resource";
 
 fn check(spec: &Spec) -> Result<()> {
     if spec.defines.scope == Some(Scope::Cluster) {

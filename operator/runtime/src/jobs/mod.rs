@@ -8,6 +8,7 @@ mod survey;
 
 use std::{
     panic::AssertUnwindSafe,
+    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -30,22 +31,23 @@ const PATIENCE: u32 = 2;
 
 pub async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
     let world = JobWorld::new(&operator, &job, &lane);
-    let next = match &job {
-        Job::Pass(key) => {
-            let (kind, namespace, name) = (key.kind(), key.namespace(), key.name());
-            pass(&world, key).instrument(tracing::error_span!("pass", kind, namespace, name, pass = new_id())).await
-        }
-        Job::Survey(kind, parent) => {
-            let survey = contain(survey::run(&world, kind, parent));
-            survey
-                .instrument(tracing::error_span!("survey", kind, %parent, pass = new_id()))
-                .await
-                .unwrap_or(Next::Backoff)
-        }
-        Job::Feed(connection) => contain(feed::run(&world, connection)).await.unwrap_or(Next::Backoff),
-    };
+    let next = shard::until_moved(&world, pin!(work(&world))).await;
     let ending = world.end(next);
     operator.update(|state| state.finish(&job, &lane, ending, Instant::now()));
+}
+
+async fn work(world: &JobWorld<'_>) -> Next {
+    match world.job {
+        Job::Pass(key) => {
+            let (kind, namespace, name) = (key.kind(), key.namespace(), key.name());
+            pass(world, key).instrument(tracing::error_span!("pass", kind, namespace, name, pass = new_id())).await
+        }
+        Job::Survey(kind, parent) => {
+            let span = tracing::error_span!("survey", kind, %parent, pass = new_id());
+            contain(survey::run(world, kind, parent)).instrument(span).await.unwrap_or(Next::Backoff)
+        }
+        Job::Feed(connection) => contain(feed::run(world, connection)).await.unwrap_or(Next::Backoff),
+    }
 }
 
 async fn pass(world: &JobWorld<'_>, key: &Key) -> Next {

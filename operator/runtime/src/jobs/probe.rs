@@ -21,7 +21,11 @@ const PERIOD: Duration = Duration::from_secs(10);
 pub async fn run(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) -> Report {
     // What depends on a connection that defines a kind is not known until that is watched.
     let defined = contain(define(world, kind, resource)).await.flatten();
-    let is_unsure = |error: &Error| !matches!(error.class, Class::Refused(_) | Class::Waiting(..));
+    let is_unsure = |error: &Error| match error.class {
+        _ if error.is_forbidden() => !world.operator.state.lock().watches_kind_of(&resource.key),
+        Class::Refused(_) | Class::Waiting(..) => false,
+        _ => true,
+    };
     let admission = if defined.as_ref().is_err_and(is_unsure) { Ok(true) } else { admit(resource, world).await };
     if admission == Ok(false) {
         set_health(world, resource, Some(Error::missing("It is being deleted.")));

@@ -55,7 +55,8 @@ impl Process {
 
     /// Waits until `check` succeeds, and gives up at once if the program ends.
     pub fn await_ready(&mut self, mut check: impl FnMut() -> Result<()>) -> Result<()> {
-        let ended = within(PATIENCE, || match self.child.try_wait()? {
+        // Keycloak's start is all computing, and gets only its share of two cores beside the running tests.
+        let ended = within(PATIENCE * 3, || match self.child.try_wait()? {
             None => check().map(|()| None),
             ended => Ok(ended),
         });

@@ -129,8 +129,12 @@ impl Store {
     }
 
     pub fn stamp(&self, key: &Key) -> Stamp {
-        let own = self.get(key).map(|stored| stored.stamp);
-        own.max(self.version(Role::Input, key)).or_else(|| self.collections.get(key).copied()).unwrap_or_default()
+        match (self.get(key), self.version(Role::Input, key)) {
+            // One watch is ahead of the other, so what is read now is stale, and must count as changed when that catches up.
+            (Some(stored), Some(input)) if input > stored.object.version => hash((stored.stamp, input)),
+            (Some(stored), _) => stored.stamp,
+            (None, input) => input.or_else(|| self.collections.get(key).copied()).unwrap_or_default(),
+        }
     }
 
     /// Counts a change of an input against the collections that it is in, and gives those.
@@ -221,4 +225,32 @@ pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use fairlead_core::ObjectType;
+    use serde_json::json;
+
+    use super::*;
+
+    fn secret(version: u64) -> Arc<Object> {
+        let metadata = json!({"namespace": "shop", "name": "login", "resourceVersion": version.to_string()});
+        Object::keeping_whole("Secret", ObjectType::SECRET, json!({"metadata": metadata})).into()
+    }
+
+    #[test]
+    fn whoever_reads_an_object_while_one_of_its_two_watches_lags_is_behind_when_that_catches_up() {
+        let key = secret(1).key.clone();
+        let catching_up: [fn(&mut Store); 2] =
+            [|store| store.remove(Role::Owned, &secret(2).key), |store| store.insert(Role::Owned, secret(2))];
+        for catch_up in catching_up {
+            let mut store = Store::default();
+            store.insert(Role::Owned, secret(1));
+            store.insert(Role::Input, secret(2));
+            let seen = store.stamp(&key);
+            catch_up(&mut store);
+            assert_ne!(store.stamp(&key), seen);
+        }
+    }
 }

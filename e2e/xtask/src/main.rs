@@ -17,11 +17,7 @@ use serde_json::{Value, json};
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Run the main job on this machine, against real servers
-    Demo {
-        /// Use this binary, such as an installed one, and build none
-        #[arg(long, value_name = "FILE")]
-        binary: Option<PathBuf>,
-    },
+    Demo(Binary),
     /// Keep the servers and the operator up, until Ctrl-C
     Lab,
     /// Keep Keycloak and the simulated AWS up, with connections to them in kubectl's cluster, until Ctrl-C
@@ -40,18 +36,36 @@ enum Task {
         built_in: bool,
     },
     /// Time the creation of clients beside the bare calls, the commands, instances, a change of leader, and edits beside trouble
-    Bench(bench::Options),
+    Bench {
+        #[command(flatten)]
+        binary: Binary,
+        #[command(flatten)]
+        options: bench::Options,
+    },
+}
+
+#[derive(clap::Args)]
+struct Binary {
+    /// Use this binary, such as an installed one, and build none
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+impl Binary {
+    fn or_build(self, profile: &str) -> Result<PathBuf> {
+        self.binary.map_or_else(|| build(profile), |path| Ok(std::path::absolute(path)?))
+    }
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Demo { binary } => demo::run(&binary.map_or_else(|| build("dev"), |it| Ok(it.canonicalize()?))?),
+        Task::Demo(binary) => demo::run(&binary.or_build("dev")?),
         Task::Providers => demo::keep_providers_up(),
         Task::Dist => dist::run(&build("release")?),
         Task::Lab => demo::keep_up(&build("dev")?),
         Task::Test { filter } => test(filter.as_deref()),
         Task::Generate { built_in } => generate(built_in),
-        Task::Bench(options) => bench::run(&build("release")?, &options),
+        Task::Bench { binary, options } => bench::run(&binary.or_build("release")?, &options),
     }
 }
 

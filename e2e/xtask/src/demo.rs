@@ -95,7 +95,7 @@ pub fn keep_providers_up() -> Result<()> {
             .any(|host| server.starts_with(&format!("https://{host}:"))),
         "kubectl is set to {server}, whose connections would be replaced. Choose a cluster on this machine"
     );
-    print!("{}", kubectl(&["apply", "--server-side", "--field-manager=fairlead-lab", "-f", &file])?);
+    print!("{}", kubectl(&["apply", "--server-side", "--force-conflicts", "-f", &file])?);
     linger(admin, &cloud)
 }
 

@@ -76,8 +76,8 @@ fn a_resource_that_cannot_be_parsed_affects_only_itself() {
     let sso = Sso::new();
     // As if it had been stored under an earlier, looser schema.
     let definition = Handle::new("CustomResourceDefinition", "", "keycloakclients.keycloak.fairlead.dev");
-    let strict = sso.get(&definition)["spec"]["versions"].clone();
-    let mut loose = strict.clone();
+    sso.use_up_plane();
+    let mut loose = sso.get(&definition)["spec"]["versions"].take();
     loose[0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["roles"] =
         json!({"x-kubernetes-preserve-unknown-fields": true});
     sso.kube.patch(&definition, &json!({"spec": {"versions": loose}})).unwrap();
@@ -89,10 +89,6 @@ fn a_resource_that_cannot_be_parsed_affects_only_itself() {
     sso.expect(&broken, "InvalidSpec", &["spec.roles", "7"]);
     sso.client("good", json!({}));
     sso.remove(&broken);
-    sso.kube.patch(&definition, &json!({"spec": {"versions": strict}})).unwrap();
-    let probe = Handle::new("KeycloakClient", &sso.ns, "probe")
-        .manifest(json!({"spec": {"realmRef": {"name": "corp"}, "roles": 7}}));
-    becomes(|| sso.kube.apply(&probe).inspect(|accepted| sso.remove(accepted)).is_err(), true);
 }
 
 #[test]

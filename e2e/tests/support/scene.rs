@@ -38,7 +38,7 @@ pub struct Scene {
     tampered: Mutex<bool>,
     plane: Option<ControlPlane>,
     /// Whether the chart is no longer as the next test would expect it.
-    upgraded: Mutex<bool>,
+    is_used_up: Mutex<bool>,
     scratch: Scratch,
 }
 
@@ -55,7 +55,7 @@ impl Scene {
         let plane = idle.unwrap_or_else(|| ControlPlane::start(&json!({})).unwrap());
         let kube_relay = plane.relay().unwrap().0;
         let pod = plane.pod(Path::new(BINARY), "fairlead", &kube_relay.url).unwrap().with("log-level", "trace");
-        let (kube, scratch, (operator, secrets, tampered, upgraded)) =
+        let (kube, scratch, (operator, secrets, tampered, is_used_up)) =
             (plane.kube.clone(), Scratch::new().unwrap(), Default::default());
         let mut scene = Self {
             kube,
@@ -65,7 +65,7 @@ impl Scene {
             operator,
             secrets,
             tampered,
-            upgraded,
+            is_used_up,
             plane: Some(plane),
             scratch,
         };
@@ -90,9 +90,14 @@ impl Scene {
         *self.operator.lock() = Some(self.pod.start(log).unwrap());
     }
 
-    /// Gives the chart other values. No other test gets this control plane afterwards.
+    /// Lets no other test have this control plane afterwards. A test that changes what the chart installed needs that.
+    pub fn use_up_plane(&self) {
+        *self.is_used_up.lock() = true;
+    }
+
+    /// Gives the chart other values.
     pub fn upgrade(&self, values: Value) {
-        *self.upgraded.lock() = true;
+        self.use_up_plane();
         self.plane().install(&values).unwrap();
     }
 
@@ -319,6 +324,6 @@ impl Drop for Scene {
             }
         }
         self.delete(&Handle::new("Lease", fairlead_lab::chart::NAMESPACE, ""));
-        IDLE.lock().extend(self.plane.take_if(|_| !*self.upgraded.lock()));
+        IDLE.lock().extend(self.plane.take_if(|_| !*self.is_used_up.lock()));
     }
 }

@@ -4,13 +4,13 @@ use std::{
     net::Ipv4Addr,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicU16, AtomicUsize, Ordering::SeqCst},
     },
     time::Duration,
 };
 
 use anyhow::{Result, bail};
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -35,13 +35,13 @@ pub struct Call {
     pub body: String,
     /// The operation, if it is a call to AWS.
     pub operation: Option<String>,
-    accepted: Arc<AtomicBool>,
+    status: Arc<AtomicU16>,
 }
 
 impl Call {
-    /// Whether its caller was told of its success. Any other may or may not have had an effect.
-    pub fn was_accepted(&self) -> bool {
-        self.accepted.load(SeqCst)
+    /// The server's status, if that has been passed on. A call without one may or may not have had an effect.
+    pub fn status(&self) -> Option<StatusCode> {
+        StatusCode::from_u16(self.status.load(SeqCst)).ok()
     }
 
     /// Whether it could change anything. A login, a question about rights and a Lease do not count.
@@ -203,15 +203,15 @@ impl Shared {
         let text = String::from_utf8_lossy(&body).into_owned();
         let target = head.headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.rsplit('.').next());
         let operation = target.or_else(|| text.strip_prefix("Action=")?.split('&').next()).map(String::from);
-        let call = Call { method: head.method.to_string(), path, body: text, operation, accepted: Arc::default() };
+        let call = Call { method: head.method.to_string(), path, body: text, operation, status: Arc::default() };
         let forward = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
         let forward = forward.headers(head.headers).body(body);
 
         let healed = self.healed.notified();
         let fault = self.rule.lock().as_mut().and_then(|rule| rule(&call));
-        let accepted = call.accepted.clone();
+        let status = call.status.clone();
         let pass_on = |reply: reqwest::Response| {
-            accepted.store(reply.status().is_success(), SeqCst);
+            status.store(reply.status().as_u16(), SeqCst);
             Ok(reply.into())
         };
         self.calls.lock().push(call);

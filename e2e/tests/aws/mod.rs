@@ -225,9 +225,7 @@ impl Storage {
         // The pass that wrote the latest status may still have an Event to leave.
         let ended: Vec<usize> = resources.iter().map(|resource| self.passes(resource)).collect();
         becomes(|| resources.iter().zip(&ended).all(|(resource, ended)| self.passes(resource) > *ended), true);
-        let before = self.kube_relay.writes().len();
-        assert_none(self.writes_during(|| self.await_passes(resources)));
-        assert_none(self.kube_relay.writes().split_off(before));
+        assert_none(self.kube_writes_during(|| assert_none(self.writes_during(|| self.await_passes(resources)))));
         assert_none(self.fsx.calls().into_iter().filter(|call| call.is_write() && call.error.is_some()).collect());
     }
 

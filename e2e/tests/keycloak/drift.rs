@@ -94,7 +94,9 @@ fn the_secret_follows_a_regeneration_in_keycloak() {
 
 #[test]
 fn a_vanished_client_or_realm_comes_back_with_the_secret_that_pods_hold() {
-    let sso = Sso::vigilant();
+    let sso = Sso::new();
+    // With no sweeps, since a deletion in the middle of a pass is told as that pass's failure and not as drift.
+    sso.edit(&sso.connection, json!({"driftInterval": "1s"}));
     let client = sso.client("shop", rich());
     let (secret, before) = (sso.secret("shop-oidc"), snapshot::client(&sso, "shop"));
     for (round, path) in [(1, format!("/{}{}", sso.ns, sso.path("shop"))), (2, format!("/{}", sso.ns))] {
@@ -107,8 +109,8 @@ fn a_vanished_client_or_realm_comes_back_with_the_secret_that_pods_hold() {
         becomes(|| snapshot::client(&sso, "shop"), before.clone());
         assert_eq!(sso.secret("shop-oidc"), secret);
         sso.log_in("shop-oidc").unwrap();
+        becomes(|| sso.events(&client, "DriftRepaired").iter().any(|it| it.contains("made again")), true);
     }
-    assert!(sso.events(&client, "DriftRepaired")[0].contains("made again"));
 }
 
 #[test]

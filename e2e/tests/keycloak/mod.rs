@@ -203,9 +203,7 @@ impl Sso {
     /// Asserts that one more pass over a resource writes nothing anywhere.
     #[track_caller]
     pub fn assert_quiet(&self, resource: &Handle) {
-        let before = self.kube_relay.writes().len();
-        assert_none(self.writes_during(|| self.poke(resource)));
-        let writes = self.kube_relay.writes().split_off(before);
+        let writes = self.kube_writes_during(|| assert_none(self.writes_during(|| self.poke(resource))));
         assert_none(writes.into_iter().filter(|write| !write.contains("/events")).collect());
     }
 }

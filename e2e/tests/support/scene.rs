@@ -262,8 +262,10 @@ impl Scene {
             let body: Value = serde_json::from_str(&call.body).unwrap();
             if call.path.contains("/status?") {
                 invariants::check_status(&body[1]["value"]);
-                let earlier =
-                    latest.insert(body[0]["value"].to_string(), call.was_accepted().then(|| body[1]["value"].clone()));
+                let earlier = latest.insert(
+                    body[0]["value"].to_string(),
+                    call.status().is_some_and(|it| it.is_success()).then(|| body[1]["value"].clone()),
+                );
                 earlier
                     .flatten()
                     .filter(|_| !*self.tampered.lock())
@@ -299,9 +301,16 @@ impl Scene {
     #[track_caller]
     pub fn assert_at_rest(&self, resource: &Handle) {
         self.poke(resource);
-        let before = self.kube_relay.writes().len();
-        self.poke(resource);
-        assert_none(self.kube_relay.writes().split_off(before));
+        assert_none(self.kube_writes_during(|| self.poke(resource)));
+    }
+
+    /// The writes to Kubernetes while `work` runs. Until its watch tells, the operator may still patch what has just gone.
+    pub fn kube_writes_during(&self, work: impl FnOnce()) -> Vec<String> {
+        let before = self.kube_relay.calls().len();
+        work();
+        let calls = self.kube_relay.calls().split_off(before).into_iter();
+        let writes = calls.filter(|call| call.is_write() && call.status().is_none_or(|status| status != 404));
+        writes.map(|call| format!("{} {}", call.method, call.path)).collect()
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use fairlead_lab::{ControlPlane, Handle, Kube, Operator, Pod, Relay, Scratch, generated};
+use fairlead_lab::{Call, ControlPlane, Handle, Kube, Operator, Pod, Relay, Scratch, generated};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
@@ -304,12 +304,15 @@ impl Scene {
         assert_none(self.kube_writes_during(|| self.poke(resource)));
     }
 
-    /// The writes to Kubernetes while `work` runs. Until its watch tells, the operator may still patch what has just gone.
+    /// The writes to Kubernetes while `work` runs. Until its watch tells, the operator may still patch a resource that has just gone.
     pub fn kube_writes_during(&self, work: impl FnOnce()) -> Vec<String> {
         let before = self.kube_relay.calls().len();
         work();
         let calls = self.kube_relay.calls().split_off(before).into_iter();
-        let writes = calls.filter(|call| call.is_write() && call.status().is_none_or(|status| status != 404));
+        let is_late = |call: &Call| {
+            call.method == "PATCH" && call.path.contains("fairlead.dev/") && call.status().is_some_and(|it| it == 404)
+        };
+        let writes = calls.filter(|call| call.is_write() && !is_late(call));
         writes.map(|call| format!("{} {}", call.method, call.path)).collect()
     }
 }

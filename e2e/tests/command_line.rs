@@ -66,6 +66,6 @@ fn a_resource_that_the_operator_has_not_seen_is_not_taken_for_healthy_and_kubect
     assert_eq!(scene.get(&realm)["status"], json!({"observedGeneration": -1}));
     scene.start();
     scene.expect(&realm, "WaitingForReference", &[]);
-    let table = scene.plane().kubectl().args(["get", "fairlead", "--namespace", &scene.ns]).output().unwrap().stdout;
-    assert!(String::from_utf8(table).unwrap().contains("False   WaitingForReference"));
+    Ran::of(scene.plane().kubectl().args(["get", "fairlead", "--namespace", &scene.ns]), "")
+        .ends(0, &["False   WaitingForReference"]);
 }

@@ -55,7 +55,9 @@ impl ControlPlane {
         definitions.try_for_each(|it| {
             let definition = Handle::new("CustomResourceDefinition", "", &Handle::of(&it).name);
             self.kube.await_condition(&definition, "Established").map(drop)
-        })
+        })?;
+        // As the chart's notes say. Helm fills kubectl's cache before the CRDs exist, and a category never renews it.
+        install::output(self.kubectl().args(["api-resources", "--categories=fairlead"])).map(drop)
     }
 
     /// Has a command of Kubernetes' tools go to this cluster, and keep its files here.

@@ -71,10 +71,11 @@ impl Cluster {
         self.object("read", key, reply, StatusCode::NOT_FOUND)
     }
 
-    /// The same, but the lack of the right to read it is `Forbidden`.
+    /// The same, but the lack of the right to read it is `Forbidden`, and its CRD need not be installed yet.
     pub(crate) async fn peek(&self, key: &Key) -> Result<Option<Object>> {
         match self.send(Method::GET, &self.path(key)?, "", None).await {
-            Err(Failure { code: 403, message }) => Err(Error::forbidden(message)),
+            Err(Failure { code: 403, message, .. }) => Err(Error::forbidden(message)),
+            Err(Failure { code: 404, .. }) => Ok(None),
             reply => self.object("read", key, reply, StatusCode::NOT_FOUND),
         }
     }
@@ -96,7 +97,7 @@ impl Cluster {
                 Ok(text) => serde_json::from_str(&text).map_err(|_| failed(&"the reply is not a Kubernetes list"))?,
                 // The CRD is not installed yet.
                 Err(Failure { code: 404, .. }) => return Ok(objects),
-                Err(Failure { code: 403, message }) => return Err(Error::forbidden(message)),
+                Err(Failure { code: 403, message, .. }) => return Err(Error::forbidden(message)),
                 Err(failure) => return Err(failed(&failure.message)),
             };
             objects.extend(page.items.into_iter().map(|manifest| Object::new(kind, manifest)));
@@ -136,8 +137,8 @@ impl Cluster {
     pub(crate) async fn delete(&self, target: &Object) -> Result<()> {
         let options = json!({"preconditions": {"uid": target.uid, "resourceVersion": target.version.to_string()}});
         match self.send(Method::DELETE, &self.path(&target.key)?, "application/json", Some(&options)).await {
-            Ok(_) | Err(Failure { code: 404, .. }) => Ok(()),
-            Err(failure) => Err(failure.explain("delete", &target.key)),
+            Err(failure) if !failure.says(StatusCode::NOT_FOUND) => Err(failure.explain("delete", &target.key)),
+            _ => Ok(()),
         }
     }
 
@@ -151,7 +152,7 @@ impl Cluster {
         let parsed = match (reply, self.defined(key.kind())) {
             (Ok(text), Some(source)) => serde_json::from_str(&text).map(|whole| source.object(whole)),
             (Ok(text), None) => serde_json::from_str(&text).map(|manifest| Object::new(key.kind(), manifest)),
-            (Err(failure), _) if failure.code == nothing => return Ok(None),
+            (Err(failure), _) if failure.says(nothing) => return Ok(None),
             (Err(failure), _) => return Err(failure.explain(verb, key)),
         };
         parsed
@@ -181,7 +182,10 @@ impl Cluster {
     pub(crate) async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
         match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
             Ok(Ok(text)) => Ok(text),
-            Ok(Err(kube::Error::Api(status))) => Err(Failure { code: status.code, message: status.message }),
+            Ok(Err(kube::Error::Api(status))) => {
+                let is_about_object = status.details.is_some_and(|details| !details.name.is_empty());
+                Err(Failure { code: status.code, message: status.message, is_about_object })
+            }
             Ok(Err(error)) => Err(lost(error.to_string())),
             Err(_) => Err(lost("the API server did not answer in time".into())),
         }
@@ -192,13 +196,19 @@ pub(crate) struct Failure {
     /// The HTTP status, or zero if there was no reply.
     pub code: u16,
     pub message: String,
+    is_about_object: bool,
 }
 
 fn lost(message: String) -> Failure {
-    Failure { code: 0, message }
+    Failure { code: 0, message, is_about_object: false }
 }
 
 impl Failure {
+    /// Whether the API server itself gives this status for the object. A proxy's 404 does not mean that that is gone.
+    pub fn says(&self, status: StatusCode) -> bool {
+        self.code == status && self.is_about_object
+    }
+
     fn explain(self, verb: &str, key: &Key) -> Error {
         let message = format!("Cannot {verb} {key}: {}", self.message);
         match Right::lacking_in(&self.message) {

@@ -1,7 +1,7 @@
 //! Calls about objects of any type, as any user.
 
 use fairlead_core::{Error, ObjectType, Reason, Result, Right, Served, Target, Verb};
-use http::{Method, Request, header::CONTENT_TYPE};
+use http::{Method, Request, StatusCode, header::CONTENT_TYPE};
 use kube::api::ListParams;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -67,7 +67,11 @@ impl Cluster {
             request.body(body.unwrap_or_default().into_bytes()).map_err(|error| Error::failed(error.to_string()))?;
         match self.exchange(impersonating(request, target)?).await {
             Ok(text) => Ok(serde_json::from_str(&text).ok().filter(|it: &Value| it["kind"] != "Status")),
-            Err(Failure { code: 404, .. }) if !matches!(verb, Verb::Create(_) | Verb::Apply(_)) => Ok(None),
+            Err(failure)
+                if failure.says(StatusCode::NOT_FOUND) && !matches!(verb, Verb::Create(_) | Verb::Apply(_)) =>
+            {
+                Ok(None)
+            }
             Err(failure) => Err(explain(&failure, word, target)),
         }
     }
@@ -117,7 +121,7 @@ fn impersonating(mut request: Request<Vec<u8>>, target: Target<'_>) -> Result<Re
     Ok(request)
 }
 
-fn explain(Failure { code, message }: &Failure, verb: &str, target: Target<'_>) -> Error {
+fn explain(Failure { code, message, .. }: &Failure, verb: &str, target: Target<'_>) -> Error {
     let Target { object_type: ObjectType { kind, .. }, namespace, name, .. } = target;
     // The server quotes what it finds fault with.
     let cause = if kind == ObjectType::SECRET.kind && matches!(code, 400 | 422 | 500) {

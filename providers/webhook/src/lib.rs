@@ -3,7 +3,13 @@
 //! Such a service is often a few lines on Python's `http.server`, which takes one request at a time and lets five wait.
 //! So only a few calls are under way at once, and each has a connection of its own.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use fairlead_core::{
     Class, Error, Lookup, Pace, Reason, Result,
@@ -52,6 +58,8 @@ pub struct Service {
     http: reqwest::Client,
     token: Option<SecretString>,
     turns: Arc<Semaphore>,
+    /// Whether the last call got no reply, or only a gateway's.
+    is_suspect: AtomicBool,
 }
 
 impl Service {
@@ -84,6 +92,7 @@ impl Service {
             http,
             token,
             turns: Semaphore::new(settings.max_calls.unwrap_or(DEFAULT_CALLS)).into(),
+            is_suspect: false.into(),
         })
     }
 
@@ -94,8 +103,19 @@ impl Service {
         }
     }
 
-    /// Succeeds if something listens at its address.
+    /// Succeeds if something listens at its address. That may be a gateway with nothing behind it, so while calls get no
+    /// reply of the service's own, a GET must get one. A service that has no GET may refuse that in any way.
     pub async fn knock(&self) -> Result<()> {
+        if self.is_suspect.load(Relaxed) {
+            return match self.http.get(self.url.clone()).send().await {
+                Ok(reply) if is_from_gateway(reply.status()) => Err(behind_gateway(reply.status())),
+                Err(error) if error.is_connect() || error.is_timeout() => Err(self.unreachable(&error)),
+                _ => {
+                    self.is_suspect.store(false, Relaxed);
+                    Ok(())
+                }
+            };
+        }
         let address = format!(
             "{}:{}",
             self.url.host_str().unwrap_or_default(),
@@ -125,7 +145,9 @@ impl Service {
             }
             error => error,
         };
-        let mut reply = self.signed(self.http.post(self.below(path))).json(body).send().await.map_err(broken)?;
+        let reply = self.signed(self.http.post(self.below(path))).json(body).send().await;
+        self.is_suspect.store(reply.as_ref().map_or(true, |reply| is_from_gateway(reply.status())), Relaxed);
+        let mut reply = reply.map_err(broken)?;
         let mut bytes = Vec::new();
         while let Some(chunk) = reply.chunk().await.map_err(broken)? {
             bytes.extend_from_slice(&chunk);
@@ -148,9 +170,7 @@ impl Service {
             (StatusCode::CONFLICT, Some(said)) => {
                 Error::settling(Reason::WaitingForReference, RETRY, format!("The hook waits: {said}"))
             }
-            _ if (502..=504).contains(&status.as_u16()) => {
-                Error::unavailable(format!("The hook answers {status}. Check it."))
-            }
+            _ if is_from_gateway(status) => behind_gateway(status),
             // Any other body may be a stack trace, with secrets in it.
             _ => Error::failed(format!("The hook answers {status}. Check its log, and {}.", self.field)),
         })
@@ -175,6 +195,14 @@ impl Service {
         let cause = fairlead_core::root_cause(error);
         Error::unavailable(format!("The hook does not answer: {cause}. Check that it runs, and {}.", self.field))
     }
+}
+
+fn is_from_gateway(status: StatusCode) -> bool {
+    (502..=504).contains(&status.as_u16())
+}
+
+fn behind_gateway(status: StatusCode) -> Error {
+    Error::unavailable(format!("The hook answers {status}. Check it."))
 }
 
 /// The parser's own message could quote a secret, so only the place is told.

@@ -91,7 +91,10 @@ impl Error {
 
     /// The same error, without these secrets. A provider's complaint may quote what it was sent.
     pub fn redacting<'a>(self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        let redact = |message: String, secret: &str| message.replace(secret, "(redacted)");
+        let redact = |message: String, secret: &str| {
+            let in_json = serde_json::Value::from(secret).to_string();
+            message.replace(secret, "(redacted)").replace(&in_json[1..in_json.len() - 1], "(redacted)")
+        };
         Self::new(self.class, secrets.into_iter().filter(|secret| !secret.is_empty()).fold(self.message, redact))
     }
 

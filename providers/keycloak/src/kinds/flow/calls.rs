@@ -57,6 +57,7 @@ impl<'a> Flows<'a> {
                 alias: (entry["authenticationFlow"] == true).then(|| text(&entry["displayName"]).into()),
                 requirement: text(&entry["requirement"]).into(),
                 config: serde_json::from_value(config).unwrap_or_default(),
+                secret_keys: Vec::new(),
             };
             line.config.retain(|_, value| !value.is_empty());
             steps.push((entry, line));

@@ -44,12 +44,18 @@ pub struct Line {
     alias: Option<String>,
     requirement: String,
     config: Strings,
+    /// The settings that come from Secrets.
+    secret_keys: Vec<String>,
 }
 
 impl Line {
     /// What no call can change.
     fn shape(&self) -> (u64, Option<&str>, bool) {
         (self.level, self.authenticator.as_deref(), self.alias.is_some())
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.secret_keys.iter().filter_map(|key| self.config.get(key)).map(String::as_str)
     }
 
     /// What a plan shows. Settings may be secret.
@@ -162,6 +168,7 @@ impl Entity for Flow {
                 alias,
                 requirement: step.requirement.0.clone(),
                 config,
+                secret_keys: step.config_refs.keys().cloned().collect(),
             });
             open.extend(below(step.authentication_executions.as_deref(), &format!("{field}."), level + 1, among));
         }
@@ -230,7 +237,9 @@ impl Entity for Flow {
     }
 
     async fn update(api: &Admin, place: &Place, flow: Value) -> Result<()> {
-        Flows::new(api, realm_path(place)?).converge(&flow, lines_of(&flow).as_deref()).await
+        let lines = lines_of(&flow);
+        let outcome = Flows::new(api, realm_path(place)?).converge(&flow, lines.as_deref()).await;
+        outcome.map_err(|error| error.redacting(lines.iter().flatten().flat_map(Line::secrets)))
     }
 
     async fn delete(api: &Admin, place: &Place, _: &Value) -> Result<()> {

@@ -3,17 +3,19 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    ops::Deref,
+    ops::{Deref, DerefMut},
     sync::Arc,
 };
 
 use fairlead_lab::{Postgres, Script, chart, checkout, examples, free_port};
 use parking_lot::Mutex;
 
-use crate::support::{
-    crash::{at_every_write, survive},
-    promise::{Subject, hold_plans_against_steps},
-    *,
+use crate::{
+    faults::{self, GIVEN, Provider},
+    support::{
+        promise::{Subject, hold_plans_against_steps},
+        *,
+    },
 };
 
 const TOKEN: &str = "a-token-from-the-service";
@@ -22,7 +24,7 @@ const TOKEN: &str = "a-token-from-the-service";
 type Records = Arc<Mutex<BTreeMap<String, Value>>>;
 
 /// A scene with a kind of DNS records, for which the test's namespace is an administrator.
-struct Dns {
+pub struct Dns {
     scene: Scene,
     service: Service,
     records: Records,
@@ -35,6 +37,12 @@ impl Deref for Dns {
 
     fn deref(&self) -> &Scene {
         &self.scene
+    }
+}
+
+impl DerefMut for Dns {
+    fn deref_mut(&mut self) -> &mut Scene {
+        &mut self.scene
     }
 }
 
@@ -96,6 +104,58 @@ impl Dns {
 
     fn writes(&self) -> usize {
         ["/create", "/update", "/delete"].map(|path| self.service.requests(path).len()).iter().sum()
+    }
+
+    pub fn a_record(&self) -> faults::Subject {
+        faults::Subject {
+            resource: Handle::new(&self.kind, &self.ns, "subject"),
+            spec: json!({"host": "subject"}),
+            choices: json!({"ttl": [5, null, 60], "values": [["a"], ["b", "c"]]}),
+            mistakes: vec![json!({"ttl": 13}), json!({"output": {"template": {"A": "$("}}})],
+        }
+    }
+}
+
+impl Provider for Dns {
+    fn start() -> Self {
+        let dns = Self::new(json!({"identity": ["host"]}));
+        dns.put_secret(GIVEN, "it", "a-given-Secret-1");
+        dns.put_secret("hook", "it", "the-token-for-the-hook");
+        dns.edit(&dns.provider, json!({"bearerTokenRef": {"namespace": dns.ns, "name": "hook", "key": "it"}}));
+        dns.ready(&dns.provider);
+        dns
+    }
+
+    fn relay(&self) -> &Relay {
+        &self.service.relay
+    }
+
+    fn connection(&self) -> &Handle {
+        &self.provider
+    }
+
+    fn thing(&self, resource: &Handle) -> Value {
+        self.stored(&resource.name)["state"].take()
+    }
+
+    fn identity(&self, resource: &Handle) -> Value {
+        self.stored(&resource.name)["id"].take()
+    }
+
+    fn census(&self) -> Vec<String> {
+        self.records.lock().keys().cloned().collect()
+    }
+
+    fn hurry(&self, resource: &Handle) {
+        if self.says(resource, "does not show it yet") {
+            self.backdate_attempt(resource, || ());
+        }
+    }
+
+    fn meddle(&self, resource: &Handle, remove: bool) {
+        let mut records = self.records.lock();
+        let record = merged(&records.remove(&resource.name).unwrap(), &json!({"state": {"values": ["theirs"]}}));
+        records.extend((!remove).then(|| (resource.name.clone(), record)));
     }
 }
 
@@ -187,27 +247,6 @@ fn only_what_is_marked_is_touched_and_a_tenant_can_neither_adopt_nor_see_it() {
     assert_eq!(dns.ready(&second)["outputs"]["id"], id);
     dns.edit(&second, json!({"host": "web"}));
     dns.expect(&second, "Immutable", &["spec.host"]);
-}
-
-#[test]
-fn a_thing_survives_a_crash_at_every_write_of_its_life() {
-    let dns = Dns::new(json!({}));
-    let record = Handle::new(&dns.kind, &dns.ns, "www");
-    let is_ready = || {
-        let object = dns.get(&record);
-        object["status"]["conditions"][0]["reason"] == "Synced"
-            && object["status"]["observedGeneration"] == object["metadata"]["generation"]
-    };
-    let writes = at_every_write(|point| {
-        let relay = &dns.service.relay;
-        let made = survive(&dns, relay, point, || drop(dns.record("www", json!({"host": "www", "ttl": 5}))), is_ready);
-        let changed = survive(&dns, relay, point, || dns.edit(&record, json!({"ttl": null})), is_ready);
-        assert_eq!(dns.stored("www")["state"], json!({"host": "www", "ttl": 300}));
-        let deleted = survive(&dns, relay, point, || dns.delete(&record), || dns.kube.find(&record).unwrap().is_none());
-        assert!(dns.records.lock().is_empty());
-        made || changed || deleted
-    });
-    assert!(writes >= 5, "{writes}");
 }
 
 #[test]

@@ -7,6 +7,7 @@
 mod aws;
 mod blueprints;
 mod command_line;
+mod faults;
 mod files;
 mod hooks;
 mod keycloak;

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::KeyPair;
 use serde_json::{Value, json};
@@ -58,6 +58,15 @@ impl ControlPlane {
         })?;
         // As the chart's notes say. Helm fills kubectl's cache before the CRDs exist, and a category never renews it.
         install::output(self.kubectl().args(["api-resources", "--categories=fairlead"])).map(drop)
+    }
+
+    /// Kills the API server, and starts it again.
+    pub fn restart_api_server(&mut self) -> Result<()> {
+        let server = self.processes.iter_mut().find(|it| it.log.ends_with("kube-apiserver.log"));
+        let server = server.context("there is no API server")?;
+        server.stop("KILL")?;
+        server.revive()?;
+        server.await_ready(|| self.kube.check_ready())
     }
 
     /// Has a command of Kubernetes' tools go to this cluster, and keep its files here.

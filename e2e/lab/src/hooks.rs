@@ -64,6 +64,11 @@ impl Postgres {
         Ok(Self { url, _process: process, _scratch: scratch })
     }
 
+    /// Runs a statement as the administrator.
+    pub fn execute(&self, statement: &str) -> Result<()> {
+        Self::query(&self.url, statement).map(drop)
+    }
+
     /// What a statement gives to whoever this connection string is of.
     pub fn query(url: &str, statement: &str) -> Result<String> {
         let output = Command::new(install::python()?.join("psql")).args([url, "-XAtc", statement]).output()?;

@@ -29,6 +29,11 @@ pub fn keycloak_version() -> String {
     env::var("FAIRLEAD_KEYCLOAK").unwrap_or_else(|_| KEYCLOAKS[0].0.into())
 }
 
+/// The database of the lab's Keycloak: its own in memory, or `postgres` if `$FAIRLEAD_POSTGRES` is set.
+pub fn keycloak_database() -> &'static str {
+    if env::var_os("FAIRLEAD_POSTGRES").is_some() { "postgres" } else { "dev-mem" }
+}
+
 /// Installs all that any test needs.
 pub fn everything() -> Result<()> {
     kubernetes()?;
@@ -38,13 +43,18 @@ pub fn everything() -> Result<()> {
     python()?;
     tool("helm")?;
     promtool()?;
-    keycloak().map(drop)
+    keycloak(keycloak_database()).map(drop)
 }
 
 /// A command that runs `helm`, `lua`, `prometheus` or `actionlint`.
 pub fn tool(program: &str) -> Result<Command> {
     let packages = ["kubernetes-helm=4", "lua", "prometheus", "actionlint"];
     Ok(Command::new(conda("tools", &packages)?.join("bin").join(program)))
+}
+
+/// A command that runs cargo-deny.
+pub fn cargo_deny() -> Result<Command> {
+    Ok(Command::new(conda("cargo-deny", &["cargo-deny"])?.join("bin/cargo-deny")))
 }
 
 /// A command that runs promtool, which conda-forge lacks; or nothing where there is no apt.
@@ -107,8 +117,8 @@ pub fn kubernetes() -> Result<PathBuf> {
     Ok(conda("kubernetes-1.34.3", &packages)?.join("bin"))
 }
 
-/// A command that runs Keycloak's `kc.sh`.
-pub fn keycloak() -> Result<Command> {
+/// A command that runs Keycloak's `kc.sh`, built for this database.
+pub fn keycloak(database: &str) -> Result<Command> {
     let java = conda("openjdk-25", &["openjdk=25"])?.join("lib/jvm");
     let script = |home: &Path| {
         let mut command = Command::new(home.join("bin/kc.sh"));
@@ -118,12 +128,12 @@ pub fn keycloak() -> Result<Command> {
     let known = KEYCLOAKS.into_iter().find(|known| known.0 == keycloak_version());
     let (version, sha256, features) =
         known.with_context(|| format!("FAIRLEAD_KEYCLOAK must be one of {:?}", KEYCLOAKS.map(|it| it.0)))?;
-    let home = cached(&format!("keycloak-{version}"), |home| {
+    let home = cached(&format!("keycloak-{version}-{database}"), |home| {
         fs::create_dir(home)?;
         let archive = download_keycloak(home, &java, version, sha256)?;
         run(Command::new("tar").arg("-xzf").arg(&archive).args(["--strip-components=1", "-C"]).arg(home))?;
         fs::remove_file(archive)?;
-        run(script(home).args(["build", "--db=dev-mem", &format!("--features={features}")]))
+        run(script(home).args(["build", &format!("--db={database}"), &format!("--features={features}")]))
     })?;
     Ok(script(&home))
 }

@@ -1,4 +1,4 @@
-//! A Keycloak server with its database in memory, and an administrator's client.
+//! A Keycloak server, and an administrator's client.
 
 use std::time::{Duration, Instant};
 
@@ -7,13 +7,15 @@ use parking_lot::Mutex;
 use reqwest::{Method, StatusCode, blocking::Client};
 use serde_json::Value;
 
-use crate::{PATIENCE, Process, Scratch, free_port, install, process::random_word};
+use crate::{PATIENCE, Postgres, Process, Scratch, free_port, install, process::random_word};
 
 /// A running server.
 pub struct Keycloak {
     /// A client with all rights.
     pub admin: Admin,
-    _process: Process,
+    /// Where its data is, in the database `keycloak`, unless that is in memory.
+    pub postgres: Option<Postgres>,
+    process: Mutex<Process>,
     _scratch: Scratch,
 }
 
@@ -28,8 +30,34 @@ impl Keycloak {
 
     /// Starts it, and has it trust this authority's PEM certificate when it calls others.
     pub fn trusting(authority: Option<&str>) -> Result<Self> {
+        Self::launch(authority, install::keycloak_database())
+    }
+
+    /// Starts it on a PostgreSQL of its own.
+    pub fn on_postgres() -> Result<Self> {
+        Self::launch(None, "postgres")
+    }
+
+    /// Kills it, runs `meanwhile`, and starts it again at the same address.
+    pub fn restart(&self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut process = self.process.lock();
+        process.stop("KILL")?;
+        self.admin.token.lock().take();
+        meanwhile()?;
+        process.revive()?;
+        process.await_ready(|| self.admin.token().map(drop))
+    }
+
+    fn launch(authority: Option<&str>, database: &str) -> Result<Self> {
         let (scratch, port, secret) = (Scratch::new()?, free_port()?, random_word());
-        let mut command = install::keycloak()?;
+        let mut command = install::keycloak(database)?;
+        let postgres = (database == "postgres").then(Postgres::start).transpose()?;
+        if let Some(postgres) = &postgres {
+            postgres.execute("CREATE DATABASE keycloak")?;
+            let url = url::Url::parse(&postgres.url)?;
+            command.env("KC_DB_URL", format!("jdbc:postgresql://127.0.0.1:{}/keycloak", url.port().unwrap_or(0)));
+            command.envs([("KC_DB_USERNAME", url.username()), ("KC_DB_PASSWORD", url.password().unwrap_or(""))]);
+        }
         command.args(["start", "--optimized", "--cache=local", "--http-enabled=true", "--hostname-strict=false"]);
         command.args(["--http-host=127.0.0.1", &format!("--http-port={port}")]);
         if let Some(pem) = authority {
@@ -51,7 +79,7 @@ impl Keycloak {
         let http = Client::builder().timeout(PATIENCE).build()?;
         let admin = Admin { url: format!("http://127.0.0.1:{port}"), secret, http, token: Mutex::new(None) };
         process.await_ready(|| admin.token().map(drop))?;
-        Ok(Self { admin, _process: process, _scratch: scratch })
+        Ok(Self { admin, postgres, process: process.into(), _scratch: scratch })
     }
 }
 

@@ -1,16 +1,17 @@
 //! A small client of the API server that works on plain JSON, and shares no code with the operator.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use reqwest::{Certificate, Method, StatusCode, blocking::Client, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 
 use crate::{PATIENCE, within};
 
 /// Names an object or, without a name, all those of a kind.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Handle {
     /// Its `apiVersion`.
     pub api_version: String,
@@ -80,12 +81,31 @@ pub struct Kube {
     /// The certificate to trust, in PEM.
     pub authority: String,
     http: Client,
+    applied: Option<Arc<Mutex<Vec<Value>>>>,
 }
 
 impl Kube {
     pub(crate) fn new(url: String, token: String, authority: String) -> Result<Self> {
         let http = Client::builder().tls_certs_only([Certificate::from_pem(authority.as_bytes())?]).timeout(PATIENCE);
-        Ok(Self { url, token, authority, http: http.build()? })
+        Ok(Self { url, token, authority, http: http.build()?, applied: None })
+    }
+
+    /// The same client, but it keeps what it applies and does not delete, as Git would.
+    #[must_use]
+    pub fn with_repository(&self) -> Self {
+        Self { applied: Some(Arc::default()), ..self.clone() }
+    }
+
+    /// Those manifests, in the order in which they first came.
+    pub fn repository(&self) -> Vec<Value> {
+        self.applied.as_ref().map(|applied| applied.lock().clone()).unwrap_or_default()
+    }
+
+    fn commit(&self, handle: &Handle, manifest: Option<&Value>) {
+        let Some(mut applied) = self.applied.as_ref().map(|applied| applied.lock()) else { return };
+        let found = applied.iter().position(|it| Handle::of(it) == *handle);
+        let range = found.map_or(applied.len()..applied.len(), |index| index..index + 1);
+        applied.splice(range, manifest.cloned());
     }
 
     pub(crate) fn check_ready(&self) -> Result<()> {
@@ -99,7 +119,14 @@ impl Kube {
         let path = handle.path() + "?fieldManager=lab&force=true&fieldValidation=Strict";
         self.send(Method::PATCH, &path, "application/apply-patch+yaml", manifest)?
             .context("no such namespace or kind")?;
+        self.commit(&handle, Some(manifest));
         Ok(handle)
+    }
+
+    /// Creates an object, as a restore from a backup does.
+    pub fn create(&self, object: &Value) -> Result<()> {
+        let collection = Handle { name: String::new(), ..Handle::of(object) };
+        self.send(Method::POST, &collection.path(), "application/json", object)?.context("no such kind").map(drop)
     }
 
     /// Applies each document of a YAML file.
@@ -151,6 +178,12 @@ impl Kube {
 
     /// Asks for a deletion, and does not wait for it.
     pub fn delete(&self, handle: &Handle) -> Result<()> {
+        self.commit(handle, None);
+        self.discard(handle)
+    }
+
+    /// The same, but behind the repository's back.
+    pub fn discard(&self, handle: &Handle) -> Result<()> {
         self.send(Method::DELETE, &handle.path(), "application/json", &Value::Null).map(drop)
     }
 

@@ -18,6 +18,7 @@ mod operator;
 mod process;
 mod relay;
 mod tls;
+mod watches;
 
 use std::{
     path::{Path, PathBuf},
@@ -35,6 +36,7 @@ pub use crate::{
     process::{Process, Scratch, free_port},
     relay::{Call, Fault, Relay},
     tls::Authority,
+    watches::Watches,
 };
 
 /// Far longer than anything takes, even on a busy machine.

@@ -87,9 +87,25 @@ impl Operator {
 
     /// The most memory that it has held, in MiB. Linux only.
     pub fn peak_memory(&self) -> Result<f64> {
+        self.memory("VmHWM:")
+    }
+
+    /// The memory that it holds now, without the pages of its binary, in MiB. Linux only.
+    pub fn heap(&self) -> Result<f64> {
+        self.memory("RssAnon:")
+    }
+
+    fn memory(&self, label: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
+        let line = status.lines().find_map(|line| line.strip_prefix(label)).context("no such figure")?;
         Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+    }
+
+    /// How many sockets it has open. Linux only.
+    pub fn sockets(&self) -> Result<usize> {
+        let files = fs::read_dir(format!("/proc/{}/fd", self.process.id()))?.flatten();
+        let targets = files.filter_map(|file| fs::read_link(file.path()).ok());
+        Ok(targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count())
     }
 
     /// The processor time that it has used. Linux only.

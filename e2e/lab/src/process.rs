@@ -39,18 +39,26 @@ impl Drop for Guardian {
 /// A running program, whose output goes to a file.
 pub struct Process {
     child: Child,
+    command: Command,
     pub(crate) log: PathBuf,
     _guardian: Guardian,
 }
 
 impl Process {
-    /// Starts `command` in a process group of its own, appending its output to `log`.
+    /// Takes `command`, and starts it in a process group of its own, appending its output to `log`.
     pub fn spawn(command: &mut Command, log: PathBuf) -> Result<Self> {
         let file = File::options().create(true).append(true).open(&log)?;
         command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).process_group(0);
         let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let guardian = Guardian::new(r#"kill -s KILL -- "-$1""#, child.id().to_string())?;
-        Ok(Self { child, log, _guardian: guardian })
+        let command = std::mem::replace(command, Command::new(""));
+        Ok(Self { child, command, log, _guardian: guardian })
+    }
+
+    /// Starts it again, as it was started, once it has ended.
+    pub fn revive(&mut self) -> Result<()> {
+        *self = Self::spawn(&mut self.command, self.log.clone())?;
+        Ok(())
     }
 
     /// Waits until `check` succeeds, and gives up at once if the program ends.

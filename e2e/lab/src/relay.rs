@@ -4,7 +4,7 @@ use std::{
     net::Ipv4Addr,
     sync::{
         Arc,
-        atomic::{AtomicU16, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicU16, AtomicUsize, Ordering::SeqCst},
     },
     time::Duration,
 };
@@ -16,13 +16,14 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use reqwest::{Body, Certificate, Client, ClientBuilder, redirect::Policy};
+use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     runtime::{Builder, Runtime},
     sync::Notify,
 };
 
-use crate::Authority;
+use crate::{Authority, Watches};
 
 /// A call that came to a relay.
 #[derive(Clone, Debug)]
@@ -36,6 +37,7 @@ pub struct Call {
     /// The operation, if it is a call to AWS.
     pub operation: Option<String>,
     status: Arc<AtomicU16>,
+    took_effect: Arc<AtomicBool>,
 }
 
 impl Call {
@@ -44,16 +46,32 @@ impl Call {
         StatusCode::from_u16(self.status.load(SeqCst)).ok()
     }
 
-    /// Whether it could change anything. A login, a question about rights and a Lease do not count.
+    /// Whether the server carried it out, whatever the caller was told.
+    pub fn took_effect(&self) -> bool {
+        self.took_effect.load(SeqCst)
+    }
+
+    /// Whether it could change anything. A login, a question to a hook or about rights, and a Lease do not count.
     pub fn is_write(&self) -> bool {
         match &self.operation {
             Some(name) => !["Describe", "List", "Get", "AssumeRole"].iter().any(|verb| name.starts_with(verb)),
-            None => self.method != "GET" && !self.is_login() && !self.is_housekeeping(),
+            None => self.method != "GET" && !self.is_question() && !self.is_login() && !self.is_housekeeping(),
         }
+    }
+
+    fn is_question(&self) -> bool {
+        ["/observe", "/sync", "/customize"].contains(&&*self.path)
     }
 
     fn is_housekeeping(&self) -> bool {
         ["/apis/authorization.k8s.io/", "/apis/coordination.k8s.io/"].iter().any(|group| self.path.starts_with(group))
+    }
+
+    /// Whether it is about a connection as such, and about no thing.
+    pub fn is_probe(&self) -> bool {
+        self.is_login()
+            || ["/admin/realms/master", "/healthz"].contains(&&*self.path)
+            || self.operation.as_deref() == Some("GetCallerIdentity")
     }
 
     /// Whether it asks Keycloak for a token.
@@ -73,6 +91,12 @@ pub enum Fault {
     DropReply,
     /// Answers by itself, with this status and body.
     Answer(u16, &'static str),
+    /// Passes it on, and then answers by itself.
+    AnswerAfter(u16, &'static str),
+    /// Passes it on, and gives half of the reply as if that were all.
+    Halve,
+    /// Refuses it as Keycloak and AWS do, and quotes all of it.
+    Quote,
     /// Passes it on after a while.
     Delay(Duration),
 }
@@ -94,6 +118,7 @@ struct Shared {
     rule: Mutex<Option<Rule>>,
     hanging: AtomicUsize,
     healed: Notify,
+    watches: Watches,
 }
 
 /// A running relay.
@@ -132,9 +157,9 @@ impl Relay {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
         let url = format!("{}://{}{prefix}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-        let (calls, rule, hanging, healed) = Default::default();
+        let (calls, rule, hanging, healed, watches) = Default::default();
         let http = http.redirect(Policy::none()).build()?;
-        let shared = Arc::new(Shared { upstream, prefix, http, calls, rule, hanging, healed });
+        let shared = Arc::new(Shared { upstream, prefix, http, calls, rule, hanging, healed, watches });
 
         let (acceptor, serving) = (tls.map(Authority::acceptor).transpose()?, shared.clone());
         runtime.spawn(async move {
@@ -168,6 +193,11 @@ impl Relay {
         self.shared.hanging.load(SeqCst)
     }
 
+    /// The watches that go through it.
+    pub fn watches(&self) -> &Watches {
+        &self.shared.watches
+    }
+
     /// The calls so far.
     pub fn calls(&self) -> Vec<Call> {
         self.shared.calls.lock().clone()
@@ -196,33 +226,42 @@ impl Shared {
     async fn relay(&self, request: Request<Incoming>) -> Result<Response<Body>> {
         let (head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
-        let answer = |status: u16, body: &'static str| Ok(Response::builder().status(status).body(body.into())?);
         let Some(path) = head.uri.to_string().strip_prefix(self.prefix).map(String::from) else {
             return answer(404, "<h1>Not Found</h1>");
         };
         let text = String::from_utf8_lossy(&body).into_owned();
         let target = head.headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.rsplit('.').next());
         let operation = target.or_else(|| text.strip_prefix("Action=")?.split('&').next()).map(String::from);
-        let call = Call { method: head.method.to_string(), path, body: text, operation, status: Arc::default() };
-        let forward = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
-        let forward = forward.headers(head.headers).body(body);
+        let (status, took_effect) = Default::default();
+        let call = Call { method: head.method.to_string(), path, body: text, operation, status, took_effect };
+        let request = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
+        let forward = async {
+            let reply = request.headers(head.headers).body(body).send().await?;
+            call.took_effect.store(reply.status().is_success(), SeqCst);
+            anyhow::Ok(reply)
+        };
 
         let healed = self.healed.notified();
         let fault = self.rule.lock().as_mut().and_then(|rule| rule(&call));
-        let status = call.status.clone();
-        let pass_on = |reply: reqwest::Response| {
-            status.store(reply.status().as_u16(), SeqCst);
-            Ok(reply.into())
-        };
-        self.calls.lock().push(call);
+        self.calls.lock().push(call.clone());
         match fault {
-            None => return pass_on(forward.send().await?),
-            Some(Fault::Answer(status, body)) => return answer(status, body),
+            None => return self.pass_on(&call, forward.await?),
             Some(Fault::Delay(wait)) => {
                 tokio::time::sleep(wait).await;
-                return pass_on(forward.send().await?);
+                return self.pass_on(&call, forward.await?);
             }
-            Some(Fault::HangAfter | Fault::DropReply) => drop(forward.send().await?.bytes().await),
+            Some(Fault::Answer(status, body)) => return answer(status, body),
+            Some(Fault::AnswerAfter(status, body)) => return forward.await.and_then(|_| answer(status, body)),
+            Some(Fault::Quote) => {
+                let refusal = json!({"__type": "BadRequest", "message": call.body, "errorMessage": call.body});
+                return answer(400, refusal.to_string());
+            }
+            Some(Fault::Halve) => {
+                let reply = forward.await?;
+                let (status, whole) = (reply.status().as_u16(), reply.bytes().await?);
+                return answer(status, whole.slice(..whole.len() / 2));
+            }
+            Some(Fault::HangAfter | Fault::DropReply) => drop(forward.await?.bytes().await),
             Some(Fault::Hang) => {}
         }
         if !matches!(fault, Some(Fault::DropReply)) {
@@ -231,4 +270,14 @@ impl Shared {
         }
         bail!("the reply is dropped")
     }
+
+    fn pass_on(&self, call: &Call, reply: reqwest::Response) -> Result<Response<Body>> {
+        call.status.store(reply.status().as_u16(), SeqCst);
+        let is_watch = call.path.contains("watch=true") && reply.status().is_success();
+        if is_watch { answer(200, self.watches.pass_on(reply)) } else { Ok(reply.into()) }
+    }
+}
+
+fn answer(status: u16, body: impl Into<Body>) -> Result<Response<Body>> {
+    Ok(Response::builder().status(status).body(body.into())?)
 }

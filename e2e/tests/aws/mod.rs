@@ -13,10 +13,15 @@ mod isolation;
 mod ownership;
 mod recordings;
 mod roles;
+mod subjects;
 mod tenants;
 mod updates;
 
-use std::{ops::Deref, sync::LazyLock, time::Duration};
+use std::{
+    ops::{Deref, DerefMut},
+    sync::LazyLock,
+    time::Duration,
+};
 
 use fairlead_lab::{Cloud, Moto};
 use fsx_simulator::Simulator;
@@ -77,6 +82,12 @@ impl Deref for Storage {
 
     fn deref(&self) -> &Scene {
         &self.scene
+    }
+}
+
+impl DerefMut for Storage {
+    fn deref_mut(&mut self) -> &mut Scene {
+        &mut self.scene
     }
 }
 
@@ -165,13 +176,7 @@ impl Storage {
     /// Waits until a resource shows the id of its thing.
     #[track_caller]
     fn id(&self, resource: &Handle) -> String {
-        let output = match &*resource.kind {
-            "FSXFileSystem" => "fileSystemId",
-            "FSXVolume" => "volumeId",
-            "FSXStorageVirtualMachine" => "storageVirtualMachineId",
-            "FSXBackup" => "backupId",
-            _ => "associationId",
-        };
+        let output = id_field(resource).unwrap();
         eventually(|| Ok(serde_json::from_value(self.get(resource)["status"]["outputs"][output].clone())?))
     }
 
@@ -231,18 +236,23 @@ impl Storage {
 
     /// Has three minutes pass since a resource's attempt at a creation, for FSx and for its memo alike.
     fn outwait_attempt(&self, resource: &Handle) {
-        let Some(object) = self.kube.find(resource).unwrap() else { return };
-        let mut memo: Value =
-            serde_json::from_str(object["metadata"]["annotations"][MEMO].as_str().unwrap_or("{}")).unwrap();
-        if memo["notes"]["attemptedAt"].as_str().is_some_and(|time| !time.starts_with("2000")) {
+        self.backdate_attempt(resource, || {
             self.fsx.advance(Duration::from_mins(3));
             // The operator must not hold on to a listing from before that.
             self.await_passes(&[resource]);
-            memo["notes"]["attemptedAt"] = "2000-01-01T00:00:00Z".into();
-            let metadata = json!({"annotations": {MEMO: memo.to_string()}, "resourceVersion": object["metadata"]["resourceVersion"]});
-            // If the resource has moved on meanwhile, it was not waiting any more.
-            let _ = self.kube.patch(resource, &json!({"metadata": metadata}));
-        }
+        });
+    }
+}
+
+/// The field that has the id of an FSx thing, in outputs and in a spec.
+fn id_field(resource: &Handle) -> Option<&'static str> {
+    match &*resource.kind {
+        "FSXFileSystem" => Some("fileSystemId"),
+        "FSXVolume" => Some("volumeId"),
+        "FSXStorageVirtualMachine" => Some("storageVirtualMachineId"),
+        "FSXBackup" => Some("backupId"),
+        "FSXDataRepositoryAssociation" => Some("associationId"),
+        _ => None,
     }
 }
 

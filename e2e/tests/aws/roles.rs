@@ -20,7 +20,7 @@ pub fn policy(action: &str) -> Value {
 }
 
 /// The text of each element of this name.
-fn elements(xml: &str, name: &str) -> Vec<String> {
+pub fn elements(xml: &str, name: &str) -> Vec<String> {
     let mut texts: Vec<String> =
         xml.split(&format!("<{name}>")).skip(1).map(|rest| rest.split('<').next().unwrap().into()).collect();
     texts.retain(|text| !text.is_empty());

@@ -18,7 +18,7 @@ fn sync(version: &'static str) -> impl FnMut(&str, &Value) -> (u16, String) + Se
     }
 }
 
-fn logic(url: &str, method: &str, more: Value) -> Value {
+pub fn logic(url: &str, method: &str, more: Value) -> Value {
     let child = json!({"apiVersion": "v1", "resource": "configmaps", "updateStrategy": {"method": method}});
     merged(
         &json!({"generateSelector": true, "childResources": [child], "hooks": {"sync": {"webhook": {"url": format!("{url}/sync")}}}}),

@@ -3,12 +3,14 @@
 mod commands;
 mod examples;
 mod hooks;
+mod subjects;
 mod templates;
 
 use std::ops::Deref;
 
 use fairlead_lab::chart;
 
+pub use self::subjects::Expanding;
 use crate::support::*;
 
 /// A scene with a Blueprint, of which the test's namespace is a tenant.

@@ -1,7 +1,6 @@
 //! Blueprints with templates.
 
 use super::*;
-use crate::support::crash::{at_every_write, survive};
 
 /// `last` refers to `first`, and is listed before it.
 fn chain() -> Value {
@@ -202,40 +201,6 @@ fn an_instance_gets_only_what_is_granted_its_text_stays_text_and_secrets_flow_on
         .unwrap();
     assert_eq!(platform.secret("copy")["url"], "db://ada:a-drawn-password");
     assert!(platform.ready(&app)["leak"].is_null());
-}
-
-#[test]
-fn an_instance_survives_a_crash_at_every_write_of_its_life() {
-    let (platform, idle) = (Platform::new(chain()), Relay::to("http://127.0.0.1:1").unwrap());
-    let app = platform.here(&platform.kind, "a");
-    let names = || {
-        crate::keycloak::snapshot::each(
-            &platform.kube.list("ConfigMap", &platform.ns).unwrap().iter().map(|it| it["metadata"].clone()).collect(),
-            "name",
-        )
-    };
-    let is_ready = || {
-        let object = platform.get(&app);
-        object["status"]["conditions"][0]["reason"] == "Synced"
-            && object["status"]["observedGeneration"] == object["metadata"]["generation"]
-    };
-    let writes = at_every_write(|point| {
-        let made = survive(
-            &platform,
-            &idle,
-            point,
-            || drop(platform.apply(&app, json!({"text": "1", "extra": "x"}))),
-            is_ready,
-        );
-        assert_eq!(names(), json!(["a-first", "a-last", "a-maybe"]));
-        let changed = survive(&platform, &idle, point, || drop(platform.apply(&app, json!({"text": "2"}))), is_ready);
-        assert_eq!([names(), platform.data("a-first")], [json!(["a-first", "a-last"]), json!({"text": "2"})]);
-        let deleted =
-            survive(&platform, &idle, point, || platform.delete(&app), || platform.kube.find(&app).unwrap().is_none());
-        assert_eq!(names(), json!([]));
-        made || changed || deleted
-    });
-    assert!(writes >= 5, "{writes}");
 }
 
 #[test]

@@ -4,25 +4,6 @@ use super::Sso;
 use crate::support::*;
 
 #[test]
-fn every_order_of_client_realm_connection_secret_and_namespace_ends_with_nothing_left() {
-    // Each of the five comes first once, and each pair comes in both orders.
-    for order in ["crksn", "nskrc", "rncsk", "kscnr", "srknc"] {
-        let sso = Sso::without_realm();
-        sso.ready(&sso.apply_realm(json!({"deletionPolicy": "Delete"})));
-        let client = sso.client("shop", json!({}));
-        let (secret, namespace) = (Handle::new("Secret", &sso.ns, "keycloak"), Handle::new("Namespace", "", &sso.ns));
-        let all = [('c', &client), ('r', &sso.realm), ('k', &sso.connection), ('s', &secret), ('n', &namespace)];
-        for letter in order.chars() {
-            sso.delete(all.iter().find(|entry| entry.0 == letter).unwrap().1);
-        }
-        for (_, object) in all {
-            sso.gone(object);
-        }
-        assert_eq!(sso.stored_realm(), Value::Null, "{order}");
-    }
-}
-
-#[test]
 fn a_realm_is_retained_by_default_and_its_client_can_still_be_deleted_afterwards() {
     let sso = Sso::new();
     let client = sso.client("shop", json!({}));

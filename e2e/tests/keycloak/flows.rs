@@ -60,9 +60,7 @@ fn whatever_uses_a_flow_has_all_the_old_steps_or_all_the_new_ones_before_every_w
         if sso.relay.hung() > 0 {
             assert!(in_use(&sso).iter().all(|steps| whole.contains(steps)));
         }
-        let object = sso.get(&flow);
-        object["status"]["conditions"][0]["reason"] == "Synced"
-            && object["status"]["observedGeneration"] == object["metadata"]["generation"]
+        sso.is_synced(&flow)
     };
     let writes = at_every_write(|point| {
         sso.ready(&declare(&sso, &versions[0]));
@@ -70,7 +68,7 @@ fn whatever_uses_a_flow_has_all_the_old_steps_or_all_the_new_ones_before_every_w
         assert_eq!(in_use(&sso), [(); 3].map(|()| whole[1].clone()), "{point:?}");
         assert_eq!(snapshot::steps(&sso, "login"), versions[1], "{point:?}");
         assert!(!sso.read("/authentication/flows").to_string().contains("login - next"));
-        reached
+        reached.was_hit
     });
     assert!(writes > 12, "{writes}");
 }

@@ -107,6 +107,32 @@ fn a_namespace_whose_calls_all_hang_leaves_a_slot_for_another() {
 }
 
 #[test]
+fn an_edit_goes_ahead_of_another_namespaces_crowd_of_failing_resources() {
+    let (sso, crowd) = (Sso::new(), if sample::is_full() { 5000 } else { 400 });
+    let other = sso.new_namespace();
+    sso.apply_realm(json!({"tenants": [{"namespaces": [other]}]}));
+    let (modest, realm) =
+        (Handle::new("KeycloakClient", &other, "modest"), json!({"name": "corp", "namespace": sso.ns}));
+    sso.ready(&sso.apply(&modest, json!({"realmRef": realm})));
+    sso.kill();
+    for index in 0..crowd {
+        sso.apply_client(&format!("failing{index}"), json!({}));
+    }
+    let failure = Fault::Answer(500, r#"{"error":"unknown_error"}"#);
+    sso.relay.intercept(move |call| call.body.contains("failing").then_some(failure));
+    sso.start();
+
+    let failures = |calls: &[fairlead_lab::Call]| calls.iter().filter(|call| call.body.contains("failing")).count();
+    becomes(|| failures(&sso.relay.calls()) > 0, true);
+    sso.edit(&modest, json!({"name": "Edited"}));
+    let before = sso.relay.calls().len();
+    sso.ready(&modest);
+    let calls = sso.relay.calls();
+    let edit = calls.iter().position(|call| call.body.contains("Edited")).unwrap();
+    assert!(failures(&calls[..edit]) < crowd && failures(&calls[before.min(edit)..edit]) < 100);
+}
+
+#[test]
 fn a_429_pauses_the_lane_without_opening_its_breaker_and_the_rate_limit_holds() {
     let sso = Sso::new();
     let mut fault = Some(Fault::Answer(429, ""));

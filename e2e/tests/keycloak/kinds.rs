@@ -1,10 +1,7 @@
 //! What holds for every kind within a realm, and what is particular to some.
 
 use super::{Sso, flows, snapshot};
-use crate::support::{
-    crash::{at_every_write, survive},
-    *,
-};
+use crate::support::*;
 
 pub fn oidc() -> Value {
     let config = json!({"clientId": "corp", "authorizationUrl": "https://id.example.com/auth", "tokenUrl": "https://id.example.com/token"});
@@ -104,26 +101,6 @@ fn every_kind_is_quiet_repaired_owned_pinned_found_again_and_deleted() {
 }
 
 #[test]
-fn every_kind_survives_a_crash_at_every_write() {
-    let sso = Sso::new();
-    for (kind, spec, _) in all(&sso) {
-        let resource = sso.provide(kind, "subject", doomed(&spec));
-        let clean = snapshot::thing(&sso, kind, "subject");
-        sso.remove(&resource);
-        let is_ready = || sso.get(&resource)["status"]["conditions"][0]["reason"] == "Synced";
-        let writes = at_every_write(|point| {
-            let reached =
-                survive(&sso, &sso.relay, point, || drop(sso.declare(kind, "subject", doomed(&spec))), is_ready);
-            assert_eq!(snapshot::thing(&sso, kind, "subject"), clean, "{kind} {point:?}");
-            survive(&sso, &sso.relay, point, || sso.delete(&resource), || sso.kube.find(&resource).unwrap().is_none());
-            assert_eq!(snapshot::thing(&sso, kind, "subject"), Value::Null, "{kind} {point:?}");
-            reached
-        });
-        assert!(writes >= 3, "{kind}");
-    }
-}
-
-#[test]
 fn what_names_each_other_converges_in_any_order_and_is_deleted_in_any_order() {
     let steps = json!({"authenticationExecutions": flows::password_only()});
     let role_of =
@@ -216,21 +193,14 @@ fn person(patch: Value) -> Value {
 }
 
 #[test]
-fn a_generated_password_works_through_any_crash_and_is_set_only_once() {
+fn a_generated_password_works_and_is_set_only_once() {
     let sso = Sso::new();
     let (user, spec) = (
         Handle::new("KeycloakUser", &sso.ns, "ada"),
         person(json!({"generatePassword": true, "deletionPolicy": "Delete"})),
     );
-    at_every_write(|point| {
-        let is_ready = || sso.get(&user)["status"]["conditions"][0]["reason"] == "Synced";
-        let reached = survive(&sso, &sso.relay, point, || drop(sso.declare("User", "ada", spec.clone())), is_ready);
-        sso.log_in_as("ada", &sso.secret("ada-user")["password"]).unwrap();
-        sso.remove(&user);
-        reached
-    });
-
     sso.provide("User", "ada", spec);
+    sso.log_in_as("ada", &sso.secret("ada-user")["password"]).unwrap();
     let path = snapshot::find(&sso, "User", "ada").unwrap().1;
     sso.by_hand("PUT", &format!("{path}/reset-password"), json!({"type": "password", "value": "her-own"}));
     sso.delete(&Handle::new("Secret", &sso.ns, "ada-user"));

@@ -20,11 +20,16 @@ mod plans;
 mod realms;
 mod rotation;
 mod round_trips;
+mod servers;
 pub mod snapshot;
 mod status;
+mod subjects;
 mod tenants;
 
-use std::{ops::Deref, sync::LazyLock};
+use std::{
+    ops::{Deref, DerefMut},
+    sync::LazyLock,
+};
 
 use fairlead_lab::{Admin, Keycloak};
 
@@ -49,6 +54,7 @@ pub fn claims(token: &str) -> Value {
 /// A scene with the connection `default`, on which the test's namespace is an administrator.
 pub struct Sso {
     scene: Scene,
+    pub admin: &'static Admin,
     /// Between the operator and Keycloak.
     pub relay: Relay,
     pub connection: Handle,
@@ -64,14 +70,20 @@ impl Deref for Sso {
     }
 }
 
+impl DerefMut for Sso {
+    fn deref_mut(&mut self) -> &mut Scene {
+        &mut self.scene
+    }
+}
+
 /// Each realm adds roles to the administrator, and so slows down every call of every later test.
 impl Drop for Sso {
     fn drop(&mut self) {
         self.kill();
-        let realms = admin().get("?briefRepresentation=true").unwrap_or_default();
+        let realms = self.admin.get("?briefRepresentation=true").unwrap_or_default();
         let names = realms.as_array().into_iter().flatten().filter_map(|realm| realm["realm"].as_str());
         for name in names.filter(|name| name.split('-').next() == Some(&self.ns)) {
-            admin().call("DELETE", &format!("/{name}"), &Value::Null).ok();
+            self.admin.call("DELETE", &format!("/{name}"), &Value::Null).ok();
         }
     }
 }
@@ -85,10 +97,15 @@ impl Sso {
     }
 
     pub fn without_realm() -> Self {
-        let (relay, scene) = (Relay::to(&admin().url).unwrap(), Scene::new());
+        Self::on(admin())
+    }
+
+    /// The same, on this server.
+    pub fn on(admin: &'static Admin) -> Self {
+        let (relay, scene) = (Relay::to(&admin.url).unwrap(), Scene::new());
         let realm = Handle::new("KeycloakRealm", &scene.ns, "corp");
-        let sso = Self { scene, relay, realm, connection: Handle::new("KeycloakConnection", "", "default") };
-        sso.put_secret("keycloak", "secret", &admin().secret);
+        let sso = Self { scene, admin, relay, realm, connection: Handle::new("KeycloakConnection", "", "default") };
+        sso.put_secret("keycloak", "secret", &admin.secret);
         sso.ready(&sso.connect("default", json!({})));
         sso
     }
@@ -154,17 +171,17 @@ impl Sso {
     /// Calls the Admin API below the test's realm, behind the operator's back.
     #[track_caller]
     pub fn by_hand(&self, method: &str, path: &str, body: Value) -> Value {
-        admin().send(method, &format!("/{}{path}", self.ns), &body).unwrap()
+        self.admin.send(method, &format!("/{}{path}", self.ns), &body).unwrap()
     }
 
     /// A client as Keycloak has it, or null.
     pub fn stored(&self, client_id: &str) -> Value {
-        admin().client(&self.ns, client_id).unwrap().unwrap_or_default()
+        self.admin.client(&self.ns, client_id).unwrap().unwrap_or_default()
     }
 
     /// The test's realm as Keycloak has it, or null.
     pub fn stored_realm(&self) -> Value {
-        admin().call("GET", &format!("/{}", self.ns), &Value::Null).unwrap().unwrap_or_default()
+        self.admin.call("GET", &format!("/{}", self.ns), &Value::Null).unwrap().unwrap_or_default()
     }
 
     /// A client's path below the test's realm.
@@ -174,18 +191,18 @@ impl Sso {
     }
 
     pub fn tamper(&self, client_id: &str, fields: Value) {
-        admin().edit_client(&self.ns, client_id, &fields).unwrap();
+        self.admin.edit_client(&self.ns, client_id, &fields).unwrap();
     }
 
     /// The claims of the token that an application gets with nothing but this Secret.
     pub fn log_in(&self, secret: &str) -> anyhow::Result<Value> {
         let data = self.secret(secret);
-        Ok(claims(&admin().log_in(&data["tokenEndpoint"], &data["clientId"], &data["clientSecret"])?))
+        Ok(claims(&self.admin.log_in(&data["tokenEndpoint"], &data["clientId"], &data["clientSecret"])?))
     }
 
     /// The claims of the token that a user gets for a password.
     pub fn log_in_as(&self, username: &str, password: &str) -> anyhow::Result<Value> {
-        let endpoint = format!("{}/realms/{}/protocol/openid-connect/token", admin().url, self.ns);
+        let endpoint = format!("{}/realms/{}/protocol/openid-connect/token", self.admin.url, self.ns);
         let form =
             [("grant_type", "password"), ("client_id", "admin-cli"), ("username", username), ("password", password)];
         let reply: Value = reqwest::blocking::Client::new().post(endpoint).form(&form).send()?.json()?;

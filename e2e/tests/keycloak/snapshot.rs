@@ -20,7 +20,11 @@ const INCIDENTAL: [&str; 12] = [
 ];
 
 pub fn realm(name: &str) -> Value {
-    let realm = admin().get(&format!("/{name}")).unwrap();
+    realm_on(admin(), name)
+}
+
+pub fn realm_on(admin: &fairlead_lab::Admin, name: &str) -> Value {
+    let realm = admin.get(&format!("/{name}")).unwrap();
     tidy(&merged(&realm, &json!({"id": null, "realm": null, "defaultRole": null, "adminPermissionsClient": null})))
 }
 
@@ -158,7 +162,7 @@ pub fn thing(sso: &Sso, kind: &str, name: &str) -> Value {
     }
     tidy(&merged(
         &thing,
-        &json!({"id": null, "internalId": null, "createdTimestamp": null, "userProfileMetadata": null}),
+        &json!({"id": null, "internalId": null, "containerId": null, "parentId": null, "createdTimestamp": null, "userProfileMetadata": null}),
     ))
 }
 

@@ -76,7 +76,11 @@ pub fn yaml(manifests: &[Value]) -> String {
 impl Scene {
     /// Runs a command in the test's cluster and namespace.
     pub fn fairlead(&self, arguments: &str, input: &str) -> Ran {
-        Ran::of(command(arguments).args(["--kubeconfig", &self.plane().kubeconfig, "-n", &self.ns]), input)
+        let ran = Ran::of(command(arguments).args(["--kubeconfig", &self.plane().kubeconfig, "-n", &self.ns]), input);
+        if !arguments.contains("--show-secrets") {
+            self.shown.lock().extend([&*ran.out, &ran.err]);
+        }
+        ran
     }
 
     /// Applies manifests with kubectl, and waits until all of Fairlead's among them are Ready.

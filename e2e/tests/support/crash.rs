@@ -1,4 +1,4 @@
-//! Breaks a change at each of its writes in turn, from outside.
+//! Breaks a change at one of its calls, from outside.
 
 use std::sync::{
     Arc,
@@ -8,27 +8,75 @@ use std::sync::{
 use anyhow::ensure;
 use fairlead_lab::{Fault, Relay};
 
-use super::{Scene, eventually};
+use super::{Scene, eventually, sample};
 
-/// The ways in which a write is broken: killed before it, killed after it, and its reply lost.
-pub const FAULTS: [Fault; 3] = [Fault::Hang, Fault::HangAfter, Fault::DropReply];
+/// As Keycloak, AWS and the API server each take it for their own.
+const FAILURE: &str = r#"{"error":"unknown_error","__type":"InternalServerError","message":"It broke."}"#;
+const NO_PAGE: &str = "<h1>Not Found</h1>";
 
-/// Makes a `change` and waits until it is `done`, with `fault` at the operator's write number `point`, be that to
-/// Kubernetes or to the provider. Tells whether the change had that many writes.
+/// Killed before a write, and killed after it.
+pub const KILLS: [Fault; 2] = [Fault::Hang, Fault::HangAfter];
+pub const OF_WRITES: [Fault; 7] = [
+    Fault::Hang,
+    Fault::HangAfter,
+    Fault::DropReply,
+    Fault::Answer(500, FAILURE),
+    Fault::AnswerAfter(500, FAILURE),
+    Fault::Answer(429, ""),
+    Fault::Answer(404, NO_PAGE),
+];
+pub const OF_READS: [Fault; 5] = [
+    Fault::Answer(404, NO_PAGE),
+    Fault::Answer(404, r#"{"message":"no route matched"}"#),
+    Fault::Answer(200, "<h1>Please sign in</h1>"),
+    Fault::Answer(403, r#"{"__type":"ExpiredTokenException","message":"The token has expired."}"#),
+    Fault::Halve,
+];
+
+/// Which calls are counted.
+#[derive(Clone, Copy, Debug)]
+pub enum Point {
+    /// The operator's write of this number, be that to Kubernetes or to the provider.
+    Write(usize),
+    /// Its read of this number from the provider.
+    Read(usize),
+}
+
+pub type Blow = (Point, Fault);
+
+/// What a change has led to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Course {
+    pub writes: usize,
+    pub reads: usize,
+    /// Whether it got as far as the blow.
+    pub was_hit: bool,
+}
+
+/// Makes a `change` and waits until it is `done`, with a `blow` on the way. A call that hangs has the operator killed.
 pub fn survive(
     scene: &Scene,
     provider: &Relay,
-    (point, fault): (usize, Fault),
+    blow: impl Into<Option<Blow>>,
     change: impl FnOnce(),
     done: impl Fn() -> bool,
-) -> bool {
-    let (relays, writes) = ([&scene.kube_relay, provider], Arc::new(AtomicUsize::new(0)));
+) -> Course {
+    let (blow, relays, counts) = (blow.into(), [&scene.kube_relay, provider], Arc::<[AtomicUsize; 2]>::default());
     scene.expect_lost_writes();
-    for relay in relays {
-        let writes = writes.clone();
+    for (relay, is_provider) in relays.into_iter().zip([false, true]) {
+        let counts = counts.clone();
         relay.intercept(move |call| {
-            let counts = call.is_write() && !call.path.contains("/events");
-            (counts && writes.fetch_add(1, SeqCst) == point).then_some(fault)
+            let is_event = call.path.ends_with("/events?fieldManager=fairlead");
+            if is_event || call.is_probe() || !(call.is_write() || is_provider) {
+                return None;
+            }
+            let number = counts[usize::from(call.is_write())].fetch_add(1, SeqCst);
+            match (blow?, call.is_write()) {
+                ((Point::Write(at), fault), true) | ((Point::Read(at), fault), false) => {
+                    (at == number).then_some(fault)
+                }
+                _ => None,
+            }
         });
     }
     let heal = || relays.map(Relay::heal);
@@ -46,18 +94,25 @@ pub fn survive(
             crash();
             crashed = true;
         }
-        ensure!(done(), "the change did not end after {fault:?} at write {point}");
+        ensure!(done(), "the change did not end after {blow:?}");
         Ok(())
     });
+    heal();
+    let [reads, writes] = counts.each_ref().map(|count| count.load(SeqCst));
+    let was_hit = blow.is_some_and(|(point, _)| match point {
+        Point::Write(at) => at < writes,
+        Point::Read(at) => at < reads,
+    });
     // The last write may be the one that hangs, although its effect already shows.
-    if !crashed && writes.load(SeqCst) > point && !matches!(fault, Fault::DropReply) {
+    if was_hit && !crashed && matches!(blow, Some((_, Fault::Hang | Fault::HangAfter))) {
         crash();
     }
-    heal();
-    writes.load(SeqCst) > point
+    Course { writes, reads, was_hit }
 }
 
-/// Runs `attempt` for each fault at each write, until it tells that there are no more writes. Gives their number.
-pub fn at_every_write(mut attempt: impl FnMut((usize, Fault)) -> bool) -> usize {
-    (0..100).find(|point| !FAULTS.into_iter().all(|fault| attempt((*point, fault)))).unwrap()
+/// Runs `attempt` with faults at each write, until it tells that there are no more writes. Gives their number.
+pub fn at_every_write(mut attempt: impl FnMut(Blow) -> bool) -> usize {
+    let mut dice = sample::dice();
+    let mut faults = || sample::sample(OF_WRITES.to_vec(), 1, &mut dice).into_iter();
+    (0..100).find(|at| !faults().all(|fault| attempt((Point::Write(*at), fault)))).unwrap()
 }

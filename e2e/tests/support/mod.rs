@@ -4,6 +4,7 @@ mod command;
 pub mod crash;
 mod invariants;
 pub mod promise;
+pub mod sample;
 mod scene;
 mod service;
 
@@ -30,9 +31,16 @@ pub fn eventually<T>(attempt: impl FnMut() -> anyhow::Result<T>) -> T {
 pub fn becomes<T: Debug + PartialEq<U>, U: Debug>(mut read: impl FnMut() -> T, expected: U) {
     eventually(|| {
         let actual = read();
-        ensure!(actual == expected, "{actual:?} did not become {expected:?}");
+        ensure!(actual == expected, contrast(&format!("{actual:?}"), &format!("{expected:?}")));
         Ok(())
     });
+}
+
+/// Two texts that may be long, from shortly before where they part.
+fn contrast(actual: &str, expected: &str) -> String {
+    let same = actual.chars().zip(expected.chars()).take_while(|(one, other)| one == other).count();
+    let [actual, expected] = [actual, expected].map(|text| text.chars().skip(same.saturating_sub(300)).take(900));
+    format!("{}\ndid not become\n{}", String::from_iter(actual), String::from_iter(expected))
 }
 
 /// `base` with `patch` merged into it, where null removes.

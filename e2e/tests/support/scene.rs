@@ -1,7 +1,7 @@
 //! One test's world: a borrowed control plane, a namespace, and an operator that reaches both through a relay.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::Path,
     sync::{
         OnceLock,
@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::ensure;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_lab::{Call, ControlPlane, Handle, Kube, Operator, Pod, Relay, Scratch, generated};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
@@ -33,7 +34,9 @@ pub struct Scene {
     pub pod: Pod,
     operator: Mutex<Option<Operator>>,
     /// Values that must show up nowhere but in Secrets.
-    secrets: Mutex<Vec<String>>,
+    secrets: Mutex<BTreeSet<String>>,
+    /// The metrics of each operator at its end, and all that commands have printed.
+    pub(super) shown: Mutex<String>,
     /// Whether the test has rewritten a status itself.
     tampered: Mutex<bool>,
     plane: Option<ControlPlane>,
@@ -55,8 +58,8 @@ impl Scene {
         let plane = idle.unwrap_or_else(|| ControlPlane::start(&json!({})).unwrap());
         let kube_relay = plane.relay().unwrap().0;
         let pod = plane.pod(Path::new(BINARY), "fairlead", &kube_relay.url).unwrap().with("log-level", "trace");
-        let (kube, scratch, (operator, secrets, tampered, is_used_up)) =
-            (plane.kube.clone(), Scratch::new().unwrap(), Default::default());
+        let (kube, scratch, (operator, secrets, shown, tampered, is_used_up)) =
+            (plane.kube.with_repository(), Scratch::new().unwrap(), Default::default());
         let mut scene = Self {
             kube,
             ns: String::new(),
@@ -64,6 +67,7 @@ impl Scene {
             pod,
             operator,
             secrets,
+            shown,
             tampered,
             is_used_up,
             plane: Some(plane),
@@ -101,6 +105,29 @@ impl Scene {
         self.plane().install(&values).unwrap();
     }
 
+    pub fn restart_api_server(&mut self) {
+        self.use_up_plane();
+        self.expect_lost_writes();
+        self.plane.as_mut().unwrap().restart_api_server().unwrap();
+    }
+
+    /// What marks call this cluster.
+    pub fn cluster_id(&self) -> String {
+        self.get(&Handle::new("Namespace", "", "kube-system"))["metadata"]["uid"].as_str().unwrap().into()
+    }
+
+    /// Moves to another cluster, which gets all that the test has applied and nothing else.
+    pub fn rebuild(&mut self) {
+        self.kill();
+        let mut new = Self::new();
+        new.ns.clone_from(&self.ns);
+        new.secrets.lock().clone_from(&self.secrets.lock());
+        for manifest in self.kube.repository() {
+            eventually(|| new.kube.apply(&manifest));
+        }
+        *self = new;
+    }
+
     /// Starts a further pod of one of the chart's Deployments.
     pub fn replica(&self, deployment: &str, name: &str) -> Replica {
         let relay = self.plane().relay().unwrap().0;
@@ -119,7 +146,9 @@ impl Scene {
     }
 
     pub fn kill(&self) {
-        self.operator.lock().take();
+        if let Some(operator) = self.operator.lock().take() {
+            *self.shown.lock() += &operator.metrics();
+        }
     }
 
     pub fn operator(&self) -> parking_lot::MappedMutexGuard<'_, Operator> {
@@ -183,6 +212,20 @@ impl Scene {
         })
     }
 
+    /// Whether the operator has nothing left to do for a resource's present generation and latest request.
+    pub fn is_synced(&self, resource: &Handle) -> bool {
+        let object = self.kube.find(resource).unwrap().unwrap_or_default();
+        let (metadata, status) = (&object["metadata"], &object["status"]);
+        status["conditions"][0]["reason"] == "Synced"
+            && status["plan"].is_null()
+            && status["observedGeneration"] == metadata["generation"]
+            && status["lastHandledReconcile"] == metadata["annotations"]["fairlead.dev/reconcile"]
+    }
+
+    pub fn annotate(&self, object: &Handle, name: &str, value: &str) {
+        self.kube.patch(object, &json!({"metadata": {"annotations": {name: value}}})).unwrap();
+    }
+
     pub fn delete(&self, object: &Handle) {
         self.kube.delete(object).unwrap();
     }
@@ -205,6 +248,27 @@ impl Scene {
         self.delete(resource);
     }
 
+    /// If a resource's memo has an attempt at a creation, runs `meanwhile` and moves that attempt into the past.
+    pub fn backdate_attempt(&self, resource: &Handle, meanwhile: impl FnOnce()) {
+        const MEMO: &str = "fairlead.dev/memo";
+        let metadata = self.kube.find(resource).unwrap().unwrap_or_default()["metadata"].take();
+        let mut memo: Value = serde_json::from_str(metadata["annotations"][MEMO].as_str().unwrap_or("{}")).unwrap();
+        if memo["notes"]["attemptedAt"].as_str().is_some_and(|time| !time.starts_with("2000")) {
+            meanwhile();
+            memo["notes"]["attemptedAt"] = "2000-01-01T00:00:00Z".into();
+            let metadata =
+                json!({"annotations": {MEMO: memo.to_string()}, "resourceVersion": metadata["resourceVersion"]});
+            // If the resource has moved on meanwhile, it was not waiting any more.
+            let _ = self.kube.patch(resource, &json!({"metadata": metadata}));
+        }
+    }
+
+    /// Whether the message of a resource's Ready condition has these words in it.
+    pub fn says(&self, resource: &Handle, words: &str) -> bool {
+        let object = self.kube.find(resource).unwrap().unwrap_or_default();
+        object["status"]["conditions"][0]["message"].as_str().is_some_and(|message| message.contains(words))
+    }
+
     /// How many passes over a resource have ended.
     pub fn passes(&self, resource: &Handle) -> usize {
         let span =
@@ -216,7 +280,7 @@ impl Scene {
     #[track_caller]
     pub fn poke(&self, resource: &Handle) {
         let before = self.passes(resource);
-        self.kube.patch(resource, &json!({"metadata": {"annotations": {"poke": before.to_string()}}})).unwrap();
+        self.annotate(resource, "poke", &before.to_string());
         becomes(|| self.passes(resource) > before, true);
     }
 
@@ -230,15 +294,16 @@ impl Scene {
     #[track_caller]
     pub fn secret(&self, name: &str) -> BTreeMap<String, String> {
         let data = eventually(|| self.kube.secret(&self.ns, name));
-        for secret in ["clientSecret", "password"].iter().filter_map(|key| data.get(*key)) {
+        for secret in ["clientSecret", "password", "token"].iter().filter_map(|key| data.get(*key)) {
             self.guard(secret);
         }
         data
     }
 
-    /// Fails the test at its end if `secret` has shown up in a log, a status or an Event.
+    /// Fails the test at its end if `secret` has shown up in a log, a status, an Event, a metric or a command's output.
     pub fn guard(&self, secret: &str) {
-        self.secrets.lock().extend((secret.len() > 10).then(|| secret.to_owned()));
+        let lines = secret.lines().filter(|line| line.len() > 10 && !line.starts_with("-----"));
+        self.secrets.lock().extend(lines.map(String::from));
     }
 
     /// The messages of a resource's Events with this reason.
@@ -250,7 +315,7 @@ impl Scene {
     }
 
     fn check_invariants(&self) {
-        let (mut latest, mut public) = (HashMap::new(), self.log());
+        let (mut latest, mut public) = (HashMap::new(), self.log() + &self.shown.lock());
         assert!(!public.contains("panicked"), "the operator panicked");
         for call in self
             .kube_relay
@@ -258,7 +323,7 @@ impl Scene {
             .iter()
             .filter(|call| call.is_write() && !call.path.contains("/secrets") && !call.body.is_empty())
         {
-            public += &call.body;
+            public = public + "\n" + &call.body;
             let body: Value = serde_json::from_str(&call.body).unwrap();
             if call.path.contains("/status?") {
                 invariants::check_status(&body[1]["value"]);
@@ -279,8 +344,11 @@ impl Scene {
             public += &resource.to_string();
         }
         for secret in self.secrets.lock().iter() {
-            assert!(!public.contains(secret), "the secret {secret} has leaked");
+            for form in [secret, &BASE64_STANDARD.encode(secret)] {
+                assert_eq!(public.lines().find(|line| line.contains(form)), None, "the secret {secret} has leaked");
+            }
         }
+        assert_eq!(public.lines().find(|line| line.contains("eyJhbGci")), None, "a token has leaked");
     }
 
     /// Tells the checks that a write of the status may have been recorded without having happened.

@@ -4,12 +4,13 @@ mod bench;
 mod demo;
 mod dist;
 mod stage;
+mod test;
 
 use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use fairlead_lab::{Keycloak, checkout, generated, install};
+use fairlead_lab::{Keycloak, checkout, generated};
 use serde_json::{Value, json};
 
 /// Commands for people who work on Fairlead.
@@ -24,10 +25,13 @@ enum Task {
     Providers,
     /// Build the release archive and the packaged chart into target/dist
     Dist,
-    /// Run all that CI runs: format, Clippy, ruff, mypy, actionlint, the check of generated files and every test
+    /// Run all that CI runs: format, Clippy, ruff, mypy, actionlint, cargo-deny, and the tests with a sample of the faults
     Test {
         /// Run only the tests whose names contain this, and no other check
         filter: Option<String>,
+        /// Run every fault, the slow tests, the Keycloak tests on PostgreSQL, and the soak
+        #[arg(long)]
+        full: bool,
     },
     /// Rewrite the generated files
     Generate {
@@ -63,28 +67,10 @@ fn main() -> Result<()> {
         Task::Providers => demo::keep_providers_up(),
         Task::Dist => dist::run(&build("release")?),
         Task::Lab => demo::keep_up(&build("dev")?),
-        Task::Test { filter } => test(filter.as_deref()),
+        Task::Test { filter, full } => test::run(filter.as_deref(), full),
         Task::Generate { built_in } => generate(built_in),
         Task::Bench { binary, options } => bench::run(&binary.or_build("release")?, &options),
     }
-}
-
-fn test(filter: Option<&str>) -> Result<()> {
-    if filter.is_none() {
-        run(cargo().args(["fmt", "--all", "--check"]))?;
-        run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
-        for check in ["ruff format --check", "ruff check", "mypy"] {
-            let mut words = check.split(' ');
-            run(Command::new(install::python()?.join(words.next().unwrap_or(check)))
-                .args(words)
-                .current_dir(checkout(".")))?;
-        }
-        run(install::tool("actionlint")?.arg(checkout(".github/workflows/ci.yaml")))?;
-    }
-    // Installed here, where the progress shows.
-    install::everything()?;
-    // The end-to-end tests mostly wait, and each thread has a control plane of its own.
-    run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast", "--", "--test-threads=4"]).args(filter))
 }
 
 fn generate(built_in: bool) -> Result<()> {
@@ -138,9 +124,4 @@ fn cargo() -> Command {
     }
     cargo.current_dir(checkout("."));
     cargo
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    ensure!(command.status()?.success(), "failed: {command:?}");
-    Ok(())
 }

@@ -14,7 +14,12 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text::encode,
-    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+        histogram::Histogram,
+    },
     registry::Registry,
 };
 
@@ -91,6 +96,12 @@ impl Metrics {
         all.register("pass_duration_seconds", "How long passes took", self.passes.clone());
         all.register("provider_call_duration_seconds", "How long calls to a provider took", self.calls.clone());
         all.register("drift_repairs", "Outside changes that were put back", self.repairs.clone());
+        let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+        all.register(
+            "tasks",
+            "Tasks of the process: passes, watches and open connections",
+            ConstGauge::new(tasks as u64),
+        );
         let mut text = String::new();
         encode(&mut text, &all).map(|()| text).unwrap_or_default()
     }

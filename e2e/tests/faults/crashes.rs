@@ -1,0 +1,143 @@
+//! Every crash point: a life is run clean, and then again once for each of its calls and each fault.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::{Cast, GIVEN, Provider};
+use crate::support::{
+    crash::{Blow, Course, KILLS, OF_READS, OF_WRITES, Point, at_every_write, survive},
+    *,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stage {
+    /// A creation, of a resource that is deleted while the operator is down.
+    Abandon,
+    Create,
+    /// A pass that has nothing to do.
+    Look,
+    Update,
+    Rotate,
+    HandOver,
+    Delete,
+}
+
+pub fn break_every_call<P: Provider>(cast: &Cast<P>) {
+    use Stage::{Abandon, Create, Delete, HandOver, Look, Rotate, Update};
+    let (stages, mut dice) = ([Abandon, Create, Look, Update, Rotate, HandOver, Delete], sample::dice());
+    let empty = cast.state();
+    let clean = stages.map(|stage| (go_through(cast, stage, None), cast.state()));
+    becomes(|| cast.state(), empty.clone());
+    assert!(clean[1].0.writes >= 3 && clean[1].1 != empty && clean[3].1 != clean[1].1, "{clean:#?}");
+
+    let mut blows: Vec<Vec<Blow>> = Vec::new();
+    for (stage, (course, _)) in stages.iter().zip(&clean) {
+        let (writes, reads) = ((0..course.writes).map(Point::Write), (0..course.reads).map(Point::Read));
+        let all = match stage {
+            Abandon => (0..clean[1].0.writes).flat_map(|at| KILLS.map(|fault| (Point::Write(at), fault))).collect(),
+            // There are many reads, so each gets one of the faults.
+            _ => (writes.flat_map(|at| OF_WRITES.map(|fault| (at, fault))))
+                .chain(reads.map(|at| (at, dice.choice(OF_READS).unwrap())))
+                .collect(),
+        };
+        blows.push(sample::sample(all, 2, &mut dice));
+    }
+
+    let mut hits = 0;
+    while blows.iter().any(|blows| !blows.is_empty()) {
+        for ((stage, blows), (_, state)) in stages.into_iter().zip(&mut blows).zip(&clean) {
+            let blow = blows.pop();
+            if blow.is_some() || stage != Abandon {
+                println!("{stage:?} with {blow:?}");
+                hits += usize::from(go_through(cast, stage, blow).was_hit);
+                becomes(|| cast.state(), if matches!(stage, Abandon | Delete) { &empty } else { state }.clone());
+            }
+        }
+    }
+    assert!(hits > 0);
+    sample::tell(&format!("{hits} faults, at {} writes", clean.iter().map(|it| it.0.writes).sum::<usize>()));
+}
+
+fn go_through<P: Provider>(cast: &Cast<P>, stage: Stage, blow: Option<Blow>) -> Course {
+    let (subject, relay) = (&cast.subjects[0], cast.relay());
+    let (resource, is_done) = (&subject.resource, || cast.is_done(&subject.resource));
+    let keeping_it = |change: &dyn Fn() -> Course| {
+        let before = (cast.identities(), cast.secrets());
+        let course = change();
+        becomes(|| (cast.identities(), cast.secrets()), before);
+        course
+    };
+    match stage {
+        Stage::Abandon => {
+            let is_gone = || {
+                if relay.hung() + cast.kube_relay.hung() > 0 || cast.is_synced(resource) {
+                    cast.delete(resource);
+                }
+                cast.is_gone(resource)
+            };
+            survive(cast, relay, blow, || cast.declare_all(0), is_gone)
+        }
+        Stage::Create => survive(cast, relay, blow, || cast.declare_all(0), is_done),
+        Stage::Look => keeping_it(&|| {
+            let before = relay.writes().len();
+            let course = survive(cast, relay, blow, || cast.ask_for_pass(resource), is_done);
+            assert_none(relay.writes().split_off(before));
+            course
+        }),
+        Stage::Update => keeping_it(&|| survive(cast, relay, blow, || cast.declare_all(1), is_done)),
+        Stage::Rotate => rotate(cast, blow),
+        Stage::HandOver => keeping_it(&|| hand_over(cast, blow)),
+        Stage::Delete => survive(cast, relay, blow, || cast.delete_all(), || cast.is_gone(resource)),
+    }
+}
+
+/// A client gets a new secret on request. Other kinds follow the Secret that they are given.
+fn rotate<P: Provider>(cast: &Cast<P>, blow: Option<Blow>) -> Course {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let (subject, relay, value) =
+        (&cast.subjects[0], cast.relay(), format!("a-rotated-Secret-{}-th", COUNT.fetch_add(1, Relaxed)));
+    if subject.resource.kind == "KeycloakClient" {
+        let (before, ask) = (cast.secrets(), || cast.annotate(&subject.resource, "fairlead.dev/rotate", &value));
+        survive(cast, relay, blow, ask, || cast.secrets() != before && cast.is_done(&subject.resource))
+    } else if subject.version(1).to_string().contains(GIVEN) {
+        let has_arrived = || relay.calls().iter().any(|call| call.took_effect() && call.body.contains(&value));
+        let change = || {
+            cast.put_secret(GIVEN, "it", &value);
+            cast.ask_for_pass(&subject.resource);
+        };
+        survive(cast, relay, blow, change, || has_arrived() && cast.is_done(&subject.resource))
+    } else {
+        Course::default()
+    }
+}
+
+/// The manifest is renamed, and then, with no fault, renamed back.
+fn hand_over<P: Provider>(cast: &Cast<P>, blow: Option<Blow>) -> Course {
+    let subject = &cast.subjects[0];
+    let Some(naming) = cast.naming(&subject.resource) else { return Course::default() };
+    let (spec, heir) =
+        (merged(&subject.version(1), &naming), Handle { name: "heir".into(), ..subject.resource.clone() });
+    let rename = |old: &Handle, new: &Handle, blow| {
+        cast.expect(&cast.apply(new, spec.clone()), "Conflict", &[]);
+        survive(cast, cast.relay(), blow, || cast.delete(old), || cast.is_gone(old) && cast.is_done(new))
+    };
+    let course = rename(&subject.resource, &heir, blow);
+    rename(&heir, &subject.resource, None);
+    course
+}
+
+pub fn break_the_connections_life<P: Provider>(provider: &P) {
+    let (connection, relay) = (provider.connection(), provider.relay());
+    let (spec, is_gone) = (provider.get(connection)["spec"].take(), |it| provider.kube.find(it).unwrap().is_none());
+    let kind = spec["defines"]["kind"].as_str().unwrap_or("none").to_lowercase();
+    let definition = Handle::new("CustomResourceDefinition", "", &format!("{kind}s.example.com"));
+    let writes = at_every_write(|blow| {
+        let deletion = survive(provider, relay, blow, || provider.delete(connection), || is_gone(connection));
+        provider.remove(&definition);
+        let create = || drop(provider.apply(connection, spec.clone()));
+        let creation = survive(provider, relay, blow, create, || provider.is_synced(connection));
+        assert_eq!(is_gone(&definition), spec["defines"].is_null());
+        assert_eq!(provider.get(connection)["metadata"]["finalizers"], json!(["fairlead.dev/finalizer"]));
+        deletion.was_hit || creation.was_hit
+    });
+    assert!(writes >= 2, "{writes}");
+}

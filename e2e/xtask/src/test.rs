@@ -1,0 +1,49 @@
+//! `cargo xtask test`
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use fairlead_lab::{checkout, install};
+
+use crate::cargo;
+
+const SOAK: &str = "in_a_soak";
+
+pub fn run(filter: Option<&str>, full: bool) -> Result<()> {
+    if filter.is_none() {
+        lint()?;
+    }
+    // Installed here, where the progress shows.
+    install::everything()?;
+    let tests = |threads: &str| {
+        let mut tests = cargo();
+        tests.args(["test", "--workspace", "--locked", "--no-fail-fast", "--", "--test-threads", threads]);
+        tests
+    };
+    // The end-to-end tests mostly wait, and each thread has a control plane of its own.
+    if !full {
+        return succeed(tests("4").args(filter));
+    }
+    let everything = [("FAIRLEAD_FULL", "1"), ("PROPTEST_CASES", "20000")];
+    if filter.is_some() {
+        return succeed(tests("6").envs(everything).arg("--include-ignored").args(filter));
+    }
+    succeed(tests("6").envs(everything).args(["--include-ignored", "--skip", SOAK]))?;
+    succeed(tests("4").env("FAIRLEAD_POSTGRES", "1").arg("keycloak::"))?;
+    succeed(tests("6").envs(everything).args(["--ignored", SOAK]))
+}
+
+fn lint() -> Result<()> {
+    succeed(cargo().args(["fmt", "--all", "--check"]))?;
+    succeed(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
+    succeed(install::cargo_deny()?.args(["--locked", "check", "licenses", "bans"]).current_dir(checkout(".")))?;
+    for (program, arguments) in [("ruff", &["format", "--check"][..]), ("ruff", &["check"]), ("mypy", &[])] {
+        succeed(Command::new(install::python()?.join(program)).args(arguments).current_dir(checkout(".")))?;
+    }
+    succeed(install::tool("actionlint")?.arg(checkout(".github/workflows/ci.yaml")))
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    ensure!(command.status()?.success(), "failed: {command:?}");
+    Ok(())
+}

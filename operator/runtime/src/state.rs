@@ -149,7 +149,7 @@ impl State {
             self.remove(Role::Resource, &instance);
         }
         // Its resources must run, to find that out.
-        self.scheduler.lane(&LaneId::Of(connection.clone())).health = Health::Up;
+        self.scheduler.set_health(&LaneId::Of(connection.clone()), Health::Up);
     }
 
     /// Takes in a version of an object that is newer than the stored one.

@@ -100,7 +100,7 @@ fn set_health(world: &JobWorld, resource: &Object, fault: Option<Error>) {
             && let Some(link) = state.links.get_mut(&resource.key)
         {
             let health = if fault.is_some() { Health::Down } else { Health::Up };
-            state.scheduler.lane(&LaneId::Of(resource.key.clone())).health = health;
+            state.scheduler.set_health(&LaneId::Of(resource.key.clone()), health);
             link.fault = fault;
         }
     });

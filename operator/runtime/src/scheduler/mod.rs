@@ -110,6 +110,19 @@ impl<J: Work> Scheduler<J> {
         self.lanes.entry(id.clone()).or_default()
     }
 
+    /// Takes in what a probe has found. What failed while the lane was not up need not sit out its backoff.
+    pub fn set_health(&mut self, id: &LaneId, health: Health) {
+        if std::mem::replace(&mut self.lane(id).health, health) != Health::Up && health == Health::Up {
+            let backing_off = |(job, entry): (&J, &Entry)| match entry.state {
+                State::Timed(_, urgency) if entry.lane == *id && entry.failures > 0 => Some((job.clone(), urgency)),
+                _ => None,
+            };
+            for (job, urgency) in self.entries.iter().filter_map(backing_off).collect::<Vec<_>>() {
+                self.enqueue(&job, urgency);
+            }
+        }
+    }
+
     /// Makes a job known, in the lane where it runs until it moves.
     pub fn enrol(&mut self, job: &J, lane: impl FnOnce() -> LaneId) {
         let new = || Entry {

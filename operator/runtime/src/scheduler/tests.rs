@@ -152,6 +152,21 @@ fn an_unprobed_lane_starts_nothing_and_a_broken_one_only_edits() {
 }
 
 #[test]
+fn a_lane_that_comes_up_ends_its_backoffs_and_no_other_wait() {
+    let mut rig = Rig::new(4);
+    rig.scheduler.set_health(&lane("x"), Health::Down);
+    rig.wake("xa1 xb1 ya1", Edit);
+    rig.start();
+    rig.finish("xa1", Outcome::Backoff(SECOND, Edit));
+    rig.finish("xb1", Outcome::After(SECOND, Drift));
+    rig.finish("ya1", Outcome::Backoff(SECOND, Edit));
+    for name in ["x", "y"] {
+        rig.scheduler.set_health(&lane(name), Health::Up);
+    }
+    assert_eq!(rig.drain(), "xa1");
+}
+
+#[test]
 fn a_throttled_lane_waits_while_others_go_on() {
     let mut rig = Rig::new(1);
     rig.scheduler.lane(&lane("x")).paused_until = Some(rig.now + SECOND);

@@ -71,6 +71,23 @@ fn an_endpoint_that_is_closed_or_is_not_aws_says_so_and_is_never_believed() {
 }
 
 #[test]
+fn a_reply_that_stops_short_is_no_shorter_list() {
+    let aws = roles::with_roles();
+    let role = json!({"roleName": aws.ns, "inlinePolicies": {"ours": roles::policy("s3:GetObject")}});
+    let resources = [aws.provide("IAMRole", "app", roles::trusting(role)), aws.provision("data", scratch(json!({})))];
+    assert_none(aws.writes_during(|| {
+        aws.relay.intercept(|call| match call.operation.as_deref()? {
+            "ListRolePolicies" => Some(Fault::Halve),
+            "DescribeFileSystems" => Some(Fault::Answer(200, "")),
+            _ => None,
+        });
+        for resource in &resources {
+            aws.expect(resource, "ProviderUnavailable", &["not AWS's"]);
+        }
+    }));
+}
+
+#[test]
 fn moto_understands_our_fsx_calls_too() {
     let (aws, moto) = (Storage::new(), Relay::to(&MOTO.url).unwrap());
     aws.reconnect(json!({"endpointUrl": moto.url}));

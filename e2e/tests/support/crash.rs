@@ -25,7 +25,8 @@ pub const OF_WRITES: [Fault; 7] = [
     Fault::Answer(429, ""),
     Fault::Answer(404, NO_PAGE),
 ];
-pub const OF_READS: [Fault; 5] = [
+pub const OF_READS: [Fault; 6] = [
+    Fault::Answer(200, ""),
     Fault::Answer(404, NO_PAGE),
     Fault::Answer(404, r#"{"message":"no route matched"}"#),
     Fault::Answer(200, "<h1>Please sign in</h1>"),

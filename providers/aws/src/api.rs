@@ -1,7 +1,10 @@
 //! An open connection to AWS, and what its errors mean.
 
 use aws_config::SdkConfig;
-use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_sts::{
+    config::{ConfigBag, Intercept, RuntimeComponents, interceptors::AfterDeserializationInterceptorContextRef},
+    error::{BoxError, ProvideErrorMetadata, SdkError},
+};
 use fairlead_core::{Class, Error, Pace, Place, Result};
 use parking_lot::Mutex;
 
@@ -39,10 +42,10 @@ impl From<Fault> for Error {
 
 impl Aws {
     pub fn new(config: &SdkConfig, region: String, role_path: Option<String>, pace: Pace, shared: fsx::Shared) -> Self {
-        let (fsx, iam) = (aws_sdk_fsx::Client::new(config), aws_sdk_iam::Client::new(config));
+        let iam = aws_sdk_iam::config::Builder::from(config).interceptor(Whole).build();
         Self {
-            fsx,
-            iam,
+            fsx: aws_sdk_fsx::Client::new(config),
+            iam: aws_sdk_iam::Client::from_conf(iam),
             sts: aws_sdk_sts::Client::new(config),
             shared,
             region,
@@ -86,6 +89,27 @@ impl Aws {
             }
         }
         Ok(())
+    }
+}
+
+/// Refuses a reply that stops short. The SDK would take half of an XML document, or no JSON at all, for a shorter list.
+#[derive(Debug)]
+pub struct Whole;
+
+impl Intercept for Whole {
+    fn name(&self) -> &'static str {
+        "Whole"
+    }
+
+    fn read_after_deserialization(
+        &self,
+        context: &AfterDeserializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let body = context.response().body().bytes().unwrap_or_default().trim_ascii();
+        let is_whole = body.ends_with(b"Response>") || body.ends_with(b"}");
+        if is_whole || !context.response().status().is_success() { Ok(()) } else { Err(NOT_AWS.into()) }
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use self::json::{ToJson, fill};
 use super::fields;
 use crate::{
-    api::{Aws, Fault},
+    api::{Aws, Fault, Whole},
     tags,
 };
 
@@ -51,7 +51,7 @@ impl Collection {
         let ids = id.map(|id| vec![id.to_owned()]);
         macro_rules! page {
             ($call:expr, $list:ident) => {
-                api.call($call.set_next_token(token).send())
+                api.call($call.set_next_token(token).customize().interceptor(Whole).send())
                     .await
                     .map(|reply| (reply.$list().iter().map(ToJson::to_json).collect(), reply.next_token))
             };
@@ -96,8 +96,8 @@ pub async fn tags_of(api: &Aws, collection: Collection, description: &Value) -> 
 pub async fn list_tags(api: &Aws, arn: &str) -> Result<Strings> {
     let (mut tags, mut token) = (Strings::new(), None);
     loop {
-        let page = match api.call(api.fsx.list_tags_for_resource().resource_arn(arn).set_next_token(token).send()).await
-        {
+        let request = api.fsx.list_tags_for_resource().resource_arn(arn).set_next_token(token);
+        let page = match api.call(request.customize().interceptor(Whole).send()).await {
             // The thing has just gone, which the next description will show.
             Err(Fault { code, .. }) if code == "ResourceNotFound" => Err(fairlead_core::Error::interrupted(code))?,
             page => page?,

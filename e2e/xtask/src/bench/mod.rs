@@ -4,6 +4,7 @@ mod clients;
 mod commands;
 mod edits;
 mod instances;
+mod neighbours;
 mod takeover;
 
 use std::path::Path;
@@ -37,6 +38,7 @@ enum Part {
     Instances,
     Takeover,
     Edits,
+    Neighbours,
 }
 
 pub fn run(binary: &Path, options: &Options) -> Result<()> {
@@ -51,6 +53,7 @@ pub fn run(binary: &Path, options: &Options) -> Result<()> {
             Part::Instances => instances::run(&stage, options)?,
             Part::Takeover => takeover::run(&stage, options)?,
             Part::Edits => edits::run(&stage)?,
+            Part::Neighbours => neighbours::run(&stage)?,
         }
     }
     Ok(())

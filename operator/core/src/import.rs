@@ -142,7 +142,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(fairlead_fuzz::seeded(256))]
 
         #[test]
         fn different_texts_get_different_names_that_kubernetes_accepts(

@@ -53,9 +53,3 @@ pub use report::{Condition, Next, Notice, Reason, Report, Status};
 pub use rights::{Right, Rights};
 pub use secret::SECRET_SINCE;
 pub use world::{Lookup, World};
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}

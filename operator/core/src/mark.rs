@@ -187,7 +187,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(fairlead_fuzz::seeded(256))]
 
         #[test]
         fn any_name_gives_a_short_distinct_mark_that_reads_back(name in "[a-z.-]{1,252}", adopted: bool) {

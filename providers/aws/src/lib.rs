@@ -24,9 +24,3 @@ pub fn register(registry: &mut Registry) {
     fsx::register(registry);
     registry.kind(iam::Role);
 }
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}

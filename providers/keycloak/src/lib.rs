@@ -35,9 +35,3 @@ pub fn register(registry: &mut Registry) {
     registry.kind(Engine(kinds::Flow));
     registry.kind(Engine(kinds::Component));
 }
-
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}

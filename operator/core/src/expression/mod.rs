@@ -229,7 +229,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(fairlead_fuzz::seeded(256))]
 
         #[test]
         fn escaped_text_comes_back_as_it_was(text in r#"[$()'"\\aé ]{0,24}"#) {

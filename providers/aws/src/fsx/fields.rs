@@ -121,7 +121,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(fairlead_fuzz::seeded(256))]
 
         #[test]
         fn nesting_undoes_flattening(fields in btree_map(r"([ab]\.){0,3}[xy]", any::<i32>().prop_map(Value::from), 0..8)) {

@@ -74,7 +74,7 @@ fn quantity(value: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -92,7 +92,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(fairlead_fuzz::seeded(256))]
 
         #[test]
         fn a_child_with_further_fields_has_what_is_wanted_and_strictness_only_finds_more(wanted in documents(), other in documents()) {

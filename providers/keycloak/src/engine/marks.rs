@@ -122,7 +122,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::seeded(64))]
+        #![proptest_config(fairlead_fuzz::seeded(64))]
 
         #[test]
         fn a_record_of_any_length_comes_back_from_short_values_in_any_order(record in "[a-cé0-9]{1,900}") {

@@ -366,7 +366,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(2000))]
+        #![proptest_config(fairlead_fuzz::seeded(2000))]
 
         #[test]
         fn scopes_end_the_same_whatever_was_declared_before(specs in prop::collection::vec(spec(), 1..4)) {

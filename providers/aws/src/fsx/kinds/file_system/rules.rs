@@ -238,7 +238,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(fairlead_fuzz::seeded(256))]
 
         #[test]
         fn the_nearest_capacities_exist_and_none_lies_between_them(size in 0_u64..20_000) {

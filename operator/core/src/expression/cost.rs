@@ -10,6 +10,7 @@ use super::{DEEPEST, LARGEST_VALUE, LIBRARIES, Template};
 /// Why an expression is not run. The library limits loops but not sizes, so those are bounded beforehand.
 pub enum Cost<'a> {
     Unknown(&'a str),
+    TooDeep,
     TooHigh,
 }
 
@@ -22,20 +23,17 @@ impl<'a> Cost<'a> {
     /// A bound on the size of an expression's value, given those of the variables in `scope`.
     pub fn of(tree: &'a IdedExpr, scope: &mut Vec<(&'a str, usize)>, depth: u16) -> Result<usize, Self> {
         if depth > DEEPEST {
-            return Err(Self::TooHigh);
+            return Err(Self::TooDeep);
         }
         let mut sizes = |trees: Vec<&'a IdedExpr>| -> Result<Vec<usize>, Self> {
             trees.into_iter().map(|tree| Self::of(tree, scope, depth + 1)).collect()
         };
         let size = match &tree.expr {
-            Expr::Ident(name) if LIBRARIES.contains(&name.as_str()) => 0,
-            Expr::Ident(name) => {
-                scope
-                    .iter()
-                    .rfind(|known| [name.as_str(), Template::ANY].contains(&known.0))
-                    .ok_or(Self::Unknown(name))?
-                    .1
-            }
+            Expr::Ident(name) => match scope.iter().rfind(|known| [name.as_str(), Template::ANY].contains(&known.0)) {
+                Some(variable) => variable.1,
+                None if LIBRARIES.contains(&name.as_str()) => 0,
+                None => return Err(Self::Unknown(name)),
+            },
             Expr::Literal(cel::common::ast::LiteralValue::String(text)) => text.len() + 1,
             Expr::Literal(cel::common::ast::LiteralValue::Bytes(bytes)) => bytes.len() + 1,
             Expr::Literal(_) | Expr::Unspecified | Expr::Struct(_) => 8,
@@ -65,6 +63,7 @@ impl<'a> Cost<'a> {
                 range.saturating_mul(step)
             }
         };
-        if size > LARGEST_VALUE { Err(Self::TooHigh) } else { Ok(size) }
+        // An empty list is a turn of a loop too, and a product with nothing would hide its other factor.
+        if size > LARGEST_VALUE { Err(Self::TooHigh) } else { Ok(size.max(1)) }
     }
 }

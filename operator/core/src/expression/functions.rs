@@ -10,7 +10,7 @@ use cel::{
 };
 use regex_lite::RegexBuilder;
 
-use super::ENV;
+use super::{ENV, meter::Meter};
 
 /// Gives the keys of a map in order. The library's own order differs each time, and children would never settle.
 const ORDERED: &str = "@ordered";
@@ -18,7 +18,7 @@ const MATCHES: &str = "matches";
 const MERGE: &str = "merge";
 const LARGEST_PATTERN: usize = 1 << 14;
 
-pub fn context() -> Context<'static, 'static> {
+pub fn context(meter: &Meter) -> Context<'static, 'static> {
     let ordered = |range: Value| {
         let Value::Map(map) = range else { return Ok(range) };
         let mut keys: Vec<&Key> = map.map.keys().collect();
@@ -46,11 +46,13 @@ pub fn context() -> Context<'static, 'static> {
         context.add_function(MATCHES, matches),
         context.add_function(MERGE, merge),
     ];
+    meter.install(&mut context);
     context
 }
 
-/// Has each loop go in order, or gives the name of a function that does not exist.
-pub fn link(tree: &mut IdedExpr) -> Result<(), String> {
+/// Has each loop go in order and all that is built be counted, or gives the name of a function that does not exist.
+pub fn link(tree: &mut IdedExpr, is_member: bool) -> Result<(), String> {
+    let has_members = matches!(tree.expr, Expr::List(_) | Expr::Map(_));
     let below: Vec<&mut IdedExpr> = match &mut tree.expr {
         Expr::Select(select) => vec![&mut select.operand],
         Expr::List(list) => list.elements.iter_mut().collect(),
@@ -64,13 +66,20 @@ pub fn link(tree: &mut IdedExpr) -> Result<(), String> {
         Expr::Call(call) if !exists(call) => return Err(call.func_name.clone()),
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
         Expr::Comprehension(each) => {
-            let range = IdedExpr { id: each.iter_range.id, expr: std::mem::take(&mut each.iter_range.expr) };
-            each.iter_range.expr = Expr::Call(CallExpr { func_name: ORDERED.into(), target: None, args: vec![range] });
+            pass_through(ORDERED, &mut each.iter_range);
             vec![&mut each.iter_range, &mut each.accu_init, &mut each.loop_step, &mut each.result]
         }
         _ => Vec::new(),
     };
-    below.into_iter().try_for_each(link)
+    below.into_iter().try_for_each(|tree| link(tree, has_members))?;
+    Meter::attach(tree, is_member);
+    Ok(())
+}
+
+/// Makes an expression the argument of a function.
+pub fn pass_through(function: &str, tree: &mut IdedExpr) {
+    let argument = IdedExpr { id: tree.id, expr: std::mem::take(&mut tree.expr) };
+    tree.expr = Expr::Call(CallExpr { func_name: function.into(), target: None, args: vec![argument] });
 }
 
 fn exists(call: &CallExpr) -> bool {

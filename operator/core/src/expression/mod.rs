@@ -2,19 +2,23 @@
 
 mod cost;
 mod functions;
+#[cfg(test)]
+mod fuzz;
+mod meter;
 mod values;
 
 use std::sync::{Arc, LazyLock};
 
-use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, Value, extensions, parser::PrattParser};
+use cel::{Env, ExecutionError, IdedExpr, RuntimeOptions, Value, extensions, parser::PrattParser};
 
-use self::cost::Cost;
 pub use self::values::{Scope, Unresolved};
-use crate::{Error, Result, Strings};
+use self::{cost::Cost, meter::Meter};
+use crate::{Error, Result, Strings, plan::shorten};
 
 /// The names before the dots of functions, and those of types.
 const LIBRARIES: [&str; 8] = ["base64", "optional", "strings", "string", "int", "bool", "list", "map"];
 const LONGEST_EXPRESSION: usize = 1024;
+const LONGEST_QUOTE: usize = 200;
 const DEEPEST: u16 = 32;
 const MOST_ITERATIONS: u64 = 10_000;
 /// The most bytes that an expression may be able to build, and the most that a text may come to.
@@ -97,7 +101,7 @@ impl Template {
             match part {
                 Part::Text(literal) => text.push_str(literal),
                 Part::Expression { source, tree } => {
-                    text += &match self.evaluate(source, tree, &scope.0)? {
+                    text += &match self.evaluate(source, tree, scope)? {
                         Value::String(text) => Arc::unwrap_or_clone(text),
                         Value::Int(number) => number.to_string(),
                         Value::UInt(number) => number.to_string(),
@@ -110,7 +114,7 @@ impl Template {
                         }
                     };
                     if text.len() > LARGEST_VALUE {
-                        return Err(self.fault(source, "makes the text longer than a mebibyte. Shorten it").into());
+                        return Err(self.fault(source, "makes the text longer than 1 MiB. Shorten it").into());
                     }
                 }
             }
@@ -119,28 +123,42 @@ impl Template {
     }
 
     fn compile(&self, source: &str, names: &[&str], size: usize) -> Result<IdedExpr> {
+        let too_deep = || self.fault(source, &format!("has more than {DEEPEST} levels. Simplify it"));
         // The default parser overflows the stack on input that is within these limits.
         let mut tree =
             PrattParser::new().enable_optional_syntax(true).max_recursion_depth(DEEPEST).parse(source).map_err(
                 |errors| {
                     let cause = errors.errors.first().map_or("", |error| &error.msg);
+                    if cause.starts_with("expression recursion limit") {
+                        return too_deep();
+                    }
                     self.fault(source, &format!("is not CEL ({cause}). Correct it"))
                 },
             )?;
         let mut scope = names.iter().map(|name| (*name, size)).collect();
         Cost::of(&tree, &mut scope, 0).map_err(|cost| match cost {
             Cost::Unknown(name) => self.fault(source, &format!("uses {name}. Use one of {}", names.join(", "))),
-            Cost::TooHigh => self.fault(source, "is too deep, or could build too much. Simplify it"),
+            Cost::TooDeep => too_deep(),
+            Cost::TooHigh => self.fault(source, "could build more than 1 MiB. Simplify it"),
         })?;
         let unknown = |name| self.fault(source, &format!("uses {name}, which is not there. Remove it"));
-        functions::link(&mut tree).map_err(unknown).map(|()| tree)
+        functions::link(&mut tree, false).map_err(unknown).map(|()| tree)
     }
 
-    fn evaluate(&self, source: &str, tree: &IdedExpr, context: &Context) -> Result<Value, Unresolved> {
-        context.resolve(tree).map_err(|error| {
+    fn evaluate(&self, source: &str, tree: &IdedExpr, Scope(context, meter): &Scope) -> Result<Value, Unresolved> {
+        meter.reset();
+        let outcome = context.resolve(tree);
+        if meter.is_over() {
+            let problem = format!("builds more than {} MiB on its way. Give it smaller values", Meter::MEBIBYTES);
+            return Err(self.fault(source, &problem).into());
+        }
+        outcome.map_err(|error| {
             let is_missing = matches!(error, ExecutionError::NoSuchKey(_) | ExecutionError::IndexOutOfBounds(_));
             let problem = match error {
                 ExecutionError::UndeclaredReference(name) => format!("uses {name}, which is not there. Remove it"),
+                ExecutionError::IterationBudgetExceeded { limit } => {
+                    format!("takes more than {limit} iterations. Loop over less")
+                }
                 // The library's messages quote operands, which may be secret. A key in the source is not.
                 ExecutionError::NoSuchKey(key) if source.contains(&format!(".{key}")) => {
                     format!("uses the field {key}, which is not there. Set it, or guard it with has()")
@@ -152,14 +170,15 @@ impl Template {
     }
 
     fn fault(&self, source: &str, problem: &str) -> Error {
-        Error::invalid(format!("In {}, $({source}) {problem}.", self.field))
+        // A status has room for only so much, and the problem comes last.
+        Error::invalid(format!("In {}, $({}) {problem}.", self.field, shorten(source, LONGEST_QUOTE)))
     }
 }
 
 /// Splits `text` around the first `)` that is neither quoted nor matched by a `(`.
 fn split_at_closing_parenthesis(text: &str) -> Option<(&str, &str)> {
     let (mut depth, mut quote) = (0_usize, None);
-    let mut characters = text.char_indices().take(LONGEST_EXPRESSION);
+    let mut characters = text.char_indices().take(LONGEST_EXPRESSION + 1);
     while let Some((index, character)) = characters.next() {
         match (quote, character) {
             (Some(_), '\\') => drop(characters.next()),
@@ -225,6 +244,17 @@ mod tests {
             "'%.999999999f'.format([1.0])".into(),
         ] {
             assert!(render(&format!("$({source})")).is_err(), "{source}");
+        }
+    }
+
+    #[test]
+    fn the_cost_is_not_hidden_by_an_empty_list_or_by_a_variable_named_like_a_type() {
+        for source in [
+            format!("[[]].map(x, id)[0]{}", ".replace('', id)".repeat(8)),
+            format!("[{{}}].map(x, id){}[0]", ".map(x, x + x)".repeat(8)),
+            format!("[id]{}[0]", ".map(list, list + list)".repeat(8)),
+        ] {
+            assert!(render(&format!("$({source})")).is_err_and(|it| it.contains("could build")), "{source}");
         }
     }
 

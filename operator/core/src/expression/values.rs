@@ -9,15 +9,16 @@ use cel::{
 };
 use serde_json::Value;
 
-use super::{LARGEST_VALUE, Part, Template};
+use super::{LARGEST_VALUE, Part, Template, meter::Meter};
 use crate::Error;
 
 /// The variables of expressions.
-pub struct Scope(pub(super) Context<'static, 'static>);
+pub struct Scope(pub(super) Context<'static, 'static>, pub(super) Meter);
 
 impl Default for Scope {
     fn default() -> Self {
-        Self(super::functions::context())
+        let meter = Meter::default();
+        Self(super::functions::context(&meter), meter)
     }
 }
 
@@ -50,9 +51,9 @@ impl Template {
                 if before.is_empty() && after.is_empty() =>
             {
                 let mut room = LARGEST_VALUE;
-                let value = from_cel(&self.evaluate(source, tree, &scope.0)?, &mut room);
+                let value = from_cel(&self.evaluate(source, tree, scope)?, &mut room);
                 value.ok_or_else(|| {
-                    self.fault(source, "gives more than a mebibyte, or what JSON cannot hold. Change it").into()
+                    self.fault(source, "gives more than 1 MiB, or what JSON cannot hold. Change it").into()
                 })
             }
             _ => self.text(scope).map(Value::String),
@@ -133,7 +134,10 @@ fn from_cel(value: &Cel, room: &mut usize) -> Option<Value> {
         Cel::List(items) => items.iter().map(|item| from_cel(item, room)).collect::<Option<_>>()?,
         Cel::Map(entries) => {
             let entry = |(key, value): (&Key, &Cel)| match key {
-                Key::String(key) => Some((key.to_string(), from_cel(value, room)?)),
+                Key::String(key) => {
+                    *room = room.checked_sub(key.len())?;
+                    Some((key.to_string(), from_cel(value, room)?))
+                }
                 _ => None,
             };
             entries.map.iter().map(entry).collect::<Option<_>>()?

@@ -98,9 +98,7 @@ impl Piece {
     /// Replaces the secret at `path` by a reference in `field`, if its value is to be had.
     pub fn refer(&mut self, path: &str, field: &str) {
         let secret = self.take(path);
-        let secret = list(&secret).first().unwrap_or(&secret);
-        let digits = secret.as_number().map(ToString::to_string);
-        match digits.as_deref().unwrap_or(text(secret)) {
+        match &*secret_text(&secret) {
             "" => {}
             MASK => {
                 self.omit(format!(
@@ -139,7 +137,19 @@ impl Piece {
     }
 }
 
+/// What Keycloak would take a value for. Some of its maps hold lists, and it reads the first item.
+pub fn secret_text(value: &Value) -> String {
+    match value {
+        Value::Array(items) => items.first().map(secret_text).unwrap_or_default(),
+        Value::Number(_) | Value::Bool(_) => value.to_string(),
+        _ => text(value).into(),
+    }
+}
+
 pub fn is_secret(key: &str, value: &Value) -> bool {
+    if let Value::Array(items) = value {
+        return items.iter().any(|item| is_secret(key, item));
+    }
     let key = key.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
     let is_plain = value.as_str().is_none_or(|it| it.parse::<bool>().is_ok());
     *value == MASK || !is_plain && SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))

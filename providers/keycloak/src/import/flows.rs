@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Importer, built_in,
-    casting::{Piece, Source, is_secret},
+    casting::{Piece, Source, is_secret, secret_text},
     entries, is_on,
 };
 use crate::{
@@ -89,7 +89,7 @@ impl<'a> Importer<'a> {
             for (key, value) in config.into_iter().flat_map(|it| entries(&it["config"])).filter(|it| it.1 != "") {
                 if !is_secret(key, value) {
                     spec["config"][key] = value.clone();
-                } else if *value == MASK {
+                } else if secret_text(value) == MASK {
                     // Without the setting, applying the flow would remove it.
                     let (name, entry) =
                         (piece.resource.secret_name(), key.replace(|it: char| !it.is_ascii_alphanumeric(), "-"));
@@ -98,7 +98,7 @@ impl<'a> Importer<'a> {
                     ));
                     spec["configRefs"][key] = json!({"name": name, "key": entry});
                 } else {
-                    spec["configRefs"][key] = piece.resource.refer(key, text(value));
+                    spec["configRefs"][key] = piece.resource.refer(key, &secret_text(value));
                 }
             }
             steps.push(if spec["requirement"] == "OPTIONAL" { conditional(text(&flow["alias"]), spec) } else { spec });

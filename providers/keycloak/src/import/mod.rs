@@ -14,6 +14,8 @@ mod clients;
 mod exports;
 mod fetch;
 mod flows;
+#[cfg(test)]
+mod fuzz;
 mod people;
 mod providers;
 mod realm;

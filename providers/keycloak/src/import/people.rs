@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Importer,
-    casting::{Piece, Source},
+    casting::{Piece, Source, secret_text},
     entries, is_on,
     realm::action_today,
     roles::{Set, held_by},
@@ -158,14 +158,11 @@ impl Importer<'_> {
 fn shape_password(piece: &mut Piece) {
     for credential in list(&piece.take("credentials")) {
         let kind = credential["type"].as_str().unwrap_or("password");
-        if kind != "password" || credential["value"].is_null() {
+        if kind != "password" || secret_text(&credential["value"]).is_empty() {
             piece.omit(format!("Its {kind} credential is in Keycloak's own form, and cannot be declared."));
             continue;
         }
-        piece.set(
-            "password",
-            credential["value"].as_str().map_or_else(|| credential["value"].to_string(), String::from),
-        );
+        piece.set("password", credential["value"].clone());
         piece.refer("password", "passwordRef");
         piece.set("temporaryPassword", json!(is_on(&credential["temporary"]).then_some(true)));
     }

@@ -109,4 +109,26 @@ mod tests {
         }
         assert_eq!(root_of("http://schemas.xmlsoap.org/ws/2005/05/identity/claims/emailaddress", true), "emailaddress");
     }
+
+    proptest::proptest! {
+        #![proptest_config(fairlead_fuzz::seeded(2000))]
+
+        #[test]
+        fn no_spelling_of_a_protected_claim_hides_its_root(
+            root in proptest::sample::select([STRUCTURAL, IDENTIFYING].map(|it| it.split(' ').collect::<Vec<_>>()).concat()),
+            disguises in proptest::collection::vec(0..6, 40),
+            before in r"[ \t.]{0,3}",
+            after in r"[ \t]{0,2}(\.(roles|[.\\/ é${}]){0,5})?",
+        ) {
+            let disguise = |(letter, how): (char, i32)| match how {
+                _ if letter == '.' => r"\.".into(),
+                0 => letter.to_uppercase().to_string(),
+                1 => format!(r"\{letter}"),
+                _ => letter.to_string(),
+            };
+            let name: String = root.chars().zip(disguises).map(disguise).collect();
+            assert_eq!(root_of(&format!("{before}{name}{after}"), false), root);
+            assert_eq!(root_of(&format!("{before}http://a/{after}/{} ", root.to_uppercase()), true), root);
+        }
+    }
 }

@@ -78,6 +78,8 @@ fn matches(pattern: &str, host: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::net::Ipv4Addr;
+
     use proptest::prelude::*;
 
     use super::*;
@@ -133,6 +135,26 @@ mod tests {
         #[test]
         fn every_ordinary_url_on_a_listed_host_passes(url in r"https://[a-w][a-z0-9]{0,8}\.team\.example\.com(:8443)?(/[a-z0-9._~-]{0,8}){0,3}(/\*)?") {
             prop_assert!(is_allowed(&url));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(fairlead_fuzz::seeded(2000))]
+
+        #[test]
+        fn a_pattern_admits_only_hosts_with_its_labels_and_loopback_is_never_among_them(
+            pattern in r"(\*\.|\*|\.|)(a|B|b\.a|localhost|1|\*)\.?",
+            url in r"(https|HTTPS|http)://((a|b|A|ab|localhost|127\.0\.0\.1|0x7f|1|\[::1\]|%61|ａ|xn--a|\*)[.。@:]?){1,3}(/|/\*|\?a|)",
+        ) {
+            let Some(destination) = destination(&url) else { return Ok(()) };
+            let (parsed, pattern) = (Url::parse(&url).unwrap(), pattern.to_lowercase());
+            let host = parsed.host_str().unwrap();
+            prop_assert!(parsed.username().is_empty() && parsed.password().is_none() && url.is_ascii());
+            let is_loopback = ["localhost", "[::1]"].contains(&host) || host.parse().is_ok_and(|it: Ipv4Addr| it.is_loopback());
+            prop_assert_eq!(destination, if is_loopback { Destination::Loopback } else { Destination::Https(host.into()) });
+            let [labels, wanted] = [host, &pattern].map(|it| it.split('.').collect::<Vec<_>>());
+            let is_below = wanted.len() > 1 && wanted[0] == "*" && labels[1..].ends_with(&wanted[1..]);
+            prop_assert_eq!(matches(&pattern, host), labels == wanted || is_below);
         }
     }
 }

@@ -26,9 +26,22 @@ const REPORTED: &str = "administrativeActions creationTime dnsName endpointIpAdd
 /// Imports all storage behind an AWSConnection. Its resources name `connection`, if that is not the default one.
 pub async fn import(api: &Api, connection: Option<&str>) -> Result<Import> {
     let api: &Aws = typed(api)?;
+    let all = [
+        list(api, Collection::FileSystems).await?,
+        list(api, Collection::Svms).await?,
+        list(api, Collection::Volumes).await?,
+        list(api, Collection::Associations).await?,
+        list(api, Collection::Backups).await?,
+    ];
+    Ok(convert(all, connection))
+}
+
+fn convert(
+    [mut file_systems, svms, volumes, associations, mut backups]: [Vec<Thing>; 5],
+    connection: Option<&str>,
+) -> Import {
     let mut importer = Importer { connection, names: BTreeMap::new(), import: Import::default() };
-    let (roots, volumes): (Vec<Thing>, _) = list(api, Collection::Volumes).await?.into_iter().partition(Thing::is_root);
-    let mut file_systems = list(api, Collection::FileSystems).await?;
+    let (roots, volumes): (Vec<Thing>, _) = volumes.into_iter().partition(Thing::is_root);
     for Thing { description, .. } in &mut file_systems {
         let id = description["openZFSConfiguration"]["rootVolumeId"].clone();
         if let Some(root) = roots.iter().find(|root| root.description["volumeId"] == id) {
@@ -39,15 +52,14 @@ pub async fn import(api: &Api, connection: Option<&str>) -> Result<Import> {
         }
     }
     importer.add::<FileSystem>(file_systems, &[]);
-    importer.add::<Svm>(list(api, Collection::Svms).await?, &[("fileSystemRef", "fileSystemId")]);
+    importer.add::<Svm>(svms, &[("fileSystemRef", "fileSystemId")]);
     let parents = [
         ("storageVirtualMachineRef", "ontapConfiguration.storageVirtualMachineId"),
         ("parentVolumeRef", "openZFSConfiguration.parentVolumeId"),
         ("fileSystemRef", "fileSystemId"),
     ];
     importer.add::<Volume>(volumes, &parents);
-    importer.add::<Association>(list(api, Collection::Associations).await?, &[("fileSystemRef", "fileSystemId")]);
-    let mut backups = list(api, Collection::Backups).await?;
+    importer.add::<Association>(associations, &[("fileSystemRef", "fileSystemId")]);
     for Thing { description, .. } in &mut backups {
         // All else in it describes its source as that once was.
         *description = json!({"backupId": description["backupId"], "lifecycle": description["lifecycle"]});
@@ -58,7 +70,7 @@ pub async fn import(api: &Api, connection: Option<&str>) -> Result<Import> {
                         snapshots and the root volumes of storage virtual machines have no resources.";
         importer.import.omit("all storage", sentence);
     }
-    Ok(importer.import)
+    importer.import
 }
 
 /// Every thing that carries a mark.
@@ -130,22 +142,30 @@ impl Importer<'_> {
         let by_title = names(things.iter().map(title));
         self.names.extend(things.iter().map(|thing| (thing.id.clone(), by_title[&title(thing)].clone())));
 
+        // A thing that is left out takes with it those that lie in it.
+        while let Some(index) = things.iter().position(|it| !parents.is_empty() && self.parent(it, parents).is_none()) {
+            let thing = things.remove(index);
+            self.names.remove(&thing.id);
+            self.import.omit(&what(&thing), "What it lies in is not imported.");
+        }
+
         let mould = Mould::of::<E::Spec>();
         for thing in &things {
             let mut spec = self.cast::<E>(thing, &mould, &what(thing));
-            let mut known = parents.iter().filter_map(|(field, id)| {
-                Some((*field, self.names.get(fields::text(&thing.description, id))?.as_str()))
-            });
-            match known.next().or(self.connection.filter(|_| parents.is_empty()).map(|name| ("connectionRef", name))) {
-                Some((field, name)) => spec[field] = json!({"name": name}),
-                None if parents.is_empty() => {}
-                None => {
-                    self.import.omit(&what(thing), "What it lies in is not imported.");
-                    continue;
-                }
+            if let Some((field, name)) =
+                self.parent(thing, parents).or(self.connection.map(|name| ("connectionRef", name)))
+            {
+                spec[field] = json!({"name": name});
             }
             self.import.resources.push(Imported::new(E::INFO.object_type, &self.names[&thing.id], what(thing), spec));
         }
+    }
+
+    /// The field and the name of the first of these references whose id has a resource.
+    fn parent<'a>(&'a self, thing: &Thing, parents: &[(&'a str, &str)]) -> Option<(&'a str, &'a str)> {
+        parents
+            .iter()
+            .find_map(|(field, id)| Some((*field, self.names.get(fields::text(&thing.description, id))?.as_str())))
     }
 
     fn cast<E: Entity>(&mut self, thing: &Thing, mould: &Mould, what: &str) -> Value {
@@ -182,5 +202,86 @@ impl Importer<'_> {
         }
         spec["adopt"] = true.into();
         spec
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use fairlead_fuzz::{mutated, seeded};
+
+    use super::*;
+
+    /// The descriptions in each collection, by their ids.
+    fn region() -> Value {
+        let lustre = json!({"dataRepositoryConfiguration": {"importPath": "s3://a/"}, "metadataConfiguration": {"mode": "AUTOMATIC"}});
+        let ontap = json!({"throughputCapacity": 256, "throughputCapacityPerHAPair": 128, "haPairs": 2});
+        let in_svm = json!({"storageVirtualMachineId": "svm", "sizeInBytes": 1 << 30, "sizeInMegabytes": 1024});
+        let quotas = json!([{"type": "USER", "id": 0, "storageCapacityQuotaGiB": 0}]);
+        let zfs = |parent: Value| {
+            json!({"volumeType": "OPENZFS", "volumeId": "root", "fileSystemId": "zfs", "lifecycle": "AVAILABLE",
+            "name": "a", "openZFSConfiguration": {"parentVolumeId": parent, "userAndGroupQuotas": quotas}})
+        };
+        json!([
+            {
+                "lustre": {"fileSystemType": "LUSTRE", "storageCapacity": 1200, "lustreConfiguration": lustre, "tags": {"Name": "a"}},
+                "ontap": {"fileSystemType": "ONTAP", "ontapConfiguration": ontap, "tags": {"aws:a": "b", "fairlead.dev/owner": "c"}},
+                "windows": {"fileSystemType": "WINDOWS", "windowsConfiguration": {"aliases": [{"name": "a"}]}},
+                "zfs": {"fileSystemType": "OPENZFS", "openZFSConfiguration": {"rootVolumeId": "root"}},
+            },
+            {"svm": {"fileSystemId": "ontap", "name": "a", "lifecycle": "CREATED"}},
+            {
+                "root": zfs(Value::Null), "upper": zfs("root".into()), "lower": zfs("upper".into()),
+                "in-svm": {"volumeType": "ONTAP", "fileSystemId": "ontap", "ontapConfiguration": in_svm},
+            },
+            {"link": {"fileSystemId": "lustre", "fileSystemPath": "/a", "s3": {"autoImportPolicy": {"events": ["NEW"]}}}},
+            {"backup": {"backupId": "backup", "lifecycle": "AVAILABLE"}},
+        ])
+    }
+
+    fn import(region: &Value) -> Vec<Imported> {
+        let thing = |(id, description): (&String, &Value)| {
+            let tags = serde_json::from_value(description["tags"].clone()).unwrap_or_default();
+            description.is_object().then(|| Thing { id: id.clone(), description: description.clone(), tags })
+        };
+        let all: [Vec<Thing>; 5] =
+            std::array::from_fn(|index| region[index].as_object().into_iter().flatten().filter_map(thing).collect());
+        convert(all, Some("other")).resources
+    }
+
+    #[test]
+    fn what_lies_in_a_thing_that_is_left_out_is_left_out_too() {
+        let mut region = region();
+        assert_eq!(import(&region).len(), 10);
+        region[0]["ontap"]["lifecycle"] = "DELETING".into();
+        region[0]["zfs"]["lifecycle"] = "DELETING".into();
+        assert_eq!(import(&region).len(), 4);
+    }
+
+    #[test]
+    fn a_throughput_that_no_number_can_hold_is_imported_as_it_is() {
+        let mut region = region();
+        region[0]["ontap"]["ontapConfiguration"]["haPairs"] = u64::MAX.into();
+        assert!(import(&region).iter().any(|it| it.spec["ontapConfiguration"]["throughputCapacity"] == 256));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(seeded(256))]
+
+        #[test]
+        fn each_resource_has_a_name_of_its_own_and_refers_only_to_what_is_imported(
+            region in mutated(region(), &["FAILED", "DELETING", "ONTAP", "LUSTRE", "AUTOMATIC", "NONE", "lustre", "svm"]),
+        ) {
+            let resources = import(&region);
+            let names: BTreeSet<_> = resources.iter().map(|it| (it.object_type.kind, it.name.as_str())).collect();
+            assert_eq!(names.len(), resources.len());
+            for Imported { spec, .. } in &resources {
+                for parent in ["fileSystemRef", "storageVirtualMachineRef", "parentVolumeRef"].iter().filter_map(|it| spec.get(it)) {
+                    assert!(names.iter().any(|it| parent["name"] == it.1), "{spec}");
+                }
+                assert!(spec["tags"].as_object().into_iter().flatten().all(|it| !it.0.starts_with(Mark::PREFIX)));
+            }
+        }
     }
 }

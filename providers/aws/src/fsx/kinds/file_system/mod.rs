@@ -161,7 +161,8 @@ impl Entity for FileSystem {
             }
         }
         let number = |field| declared.get(&path(field)).and_then(Value::as_u64);
-        let total = number("throughputCapacityPerHAPair").map(|each| each * number("haPairs").unwrap_or(1));
+        let total =
+            number("throughputCapacityPerHAPair").map(|each| each.saturating_mul(number("haPairs").unwrap_or(1)));
         if total == number("throughputCapacity") {
             declared.remove(&path("throughputCapacity"));
         }

@@ -134,17 +134,42 @@ fn leaves(document: &Value) -> BTreeMap<String, &Value> {
 fn shows(actual: &Value, declared: &Value) -> bool {
     match (actual, declared) {
         (_, Value::Object(fields)) => fields.iter().all(|(name, value)| shows(&actual[name], value)),
-        (Value::Array(actual), Value::Array(items)) => {
-            let mut unmatched: Vec<&Value> = actual.iter().collect();
-            let mut take = |item| unmatched.iter().position(|it| shows(it, item)).map(|index| unmatched.remove(index));
-            actual.len() == items.len() && items.iter().all(|item| take(item).is_some())
-        }
+        (Value::Array(actual), Value::Array(items)) => actual.len() == items.len() && pair_up(actual, items),
         (Value::Null, Value::Array(items)) => items.is_empty(),
         (Value::Number(actual), Value::Number(declared)) if actual.is_f64() || declared.is_f64() => {
             actual.as_f64() == declared.as_f64()
         }
         _ => actual == declared,
     }
+}
+
+/// Whether each declared item is shown by an actual one of its own. One may show several, so an item that finds none
+/// free has those before it move on to others.
+fn pair_up(actual: &[Value], declared: &[Value]) -> bool {
+    // For each actual item, the declared one that it stands for.
+    let mut holders: Vec<Option<usize>> = vec![None; actual.len()];
+    (0..declared.len()).all(|first| {
+        // Declared items that could move, each with its place and the entry of the one that wants that.
+        let (mut movers, mut is_asked) = (vec![(first, None)], vec![false; actual.len()]);
+        for next in 0.. {
+            let Some(&(item, _)) = movers.get(next) else { break };
+            let fits = |place: &usize| shows(&actual[*place], &declared[item]);
+            if let Some(free) = (0..actual.len()).filter(|place| holders[*place].is_none()).find(fits) {
+                let mut step = Some((free, next));
+                while let Some((place, mover)) = step {
+                    (holders[place], step) = (Some(movers[mover].0), movers[mover].1);
+                }
+                return true;
+            }
+            for (place, holder) in holders.iter().enumerate().filter_map(|(place, it)| Some((place, (*it)?))) {
+                if !is_asked[place] && fits(&place) {
+                    is_asked[place] = true;
+                    movers.push((holder, Some((place, next))));
+                }
+            }
+        }
+        false
+    })
 }
 
 pub fn creation(noun: &str, desired: &Desired, situation: Situation<'_>) -> Plan<Op> {
@@ -226,4 +251,72 @@ fn remarking(observed: &Observed, mark: &Mark) -> Change {
 fn step(action: Action, noun: &str, changes: Vec<Change>, write: Write, mut request: Request) -> Step<Op> {
     request.idempotency_key = digest(&format!("{} {action:?}", request.idempotency_key));
     Step::new(action, noun, changes, (write, request))
+}
+
+#[cfg(test)]
+mod tests {
+    use fairlead_core::Place;
+    use fairlead_fuzz::{mutated, seeded};
+    use proptest::{
+        collection::{btree_map, vec},
+        prelude::*,
+    };
+
+    use super::*;
+
+    fn desired() -> Desired {
+        let spec =
+            json!({"host": "a", "ttl": 1, "zone": {"name": "b"}, "rules": [{"port": 1}, {"port": 1, "to": "c"}]});
+        let (key, immutable) = (Key::new("Record", "shop", "a"), vec!["host".into(), "zone.name".into()]);
+        Desired { key, uid: "uid".into(), spec, shown_id: None, immutable, was_ready: true }
+    }
+
+    fn mark() -> Mark {
+        Mark::new(&desired().key, "cluster", "namespace")
+    }
+
+    fn observation() -> Value {
+        json!({"exists": true, "id": "1", "mark": mark().entries(), "state": desired().spec, "settling": false, "outputs": {"a": "b"}})
+    }
+
+    /// What is planned after this reply to `observe`, if that can be read.
+    fn plan(reply: Value) -> Option<Result<Plan<Op>>> {
+        let (desired, mark) = (desired(), mark());
+        let observed = Observed::new("a", desired.request(&mark, "key"), serde_json::from_value(reply).ok()?);
+        let place = &Place::on(&desired.key);
+        let situation = Situation { mark: Some(&mark), place, notes: &Value::Null, now: Timestamp::UNIX_EPOCH };
+        Some(update("Record", &desired, &observed, situation))
+    }
+
+    #[test]
+    fn a_list_in_another_order_needs_no_update_even_if_one_item_has_all_of_another() {
+        let mut reply = observation();
+        reply["state"]["rules"].as_array_mut().unwrap().reverse();
+        assert!(plan(reply).unwrap().unwrap().steps.is_empty());
+    }
+
+    proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn whatever_a_service_shows_it_is_sent_the_spec_and_the_mark_unless_it_has_them(reply in mutated(observation(), &["a", "c"])) {
+            let Some(Ok(plan)) = plan(reply.clone()) else { return Ok(()) };
+            let is_right = shows(&reply["state"], &desired().spec) && shows(&reply["mark"], &json!(mark().entries()));
+            prop_assert_eq!(plan.steps.is_empty(), is_right || reply["settling"] == true);
+            for Step { op: (write, request), .. } in plan.steps {
+                prop_assert!(write == Write::Update && request.spec == desired().spec && request.mark == mark().entries());
+            }
+        }
+
+        #[test]
+        fn a_list_is_shown_in_any_order_and_with_further_fields_but_not_with_an_item_changed(
+            (declared, mut shown) in vec(btree_map("[ab]", 0..2, 0..3), 1..6)
+                .prop_flat_map(|items| (Just(items.clone()), Just(items).prop_shuffle())),
+        ) {
+            shown[0].insert("further".into(), 0);
+            prop_assert!(shows(&json!(shown), &json!(declared)));
+            shown[0].clear();
+            prop_assert!(declared.iter().any(BTreeMap::is_empty) || !shows(&json!(shown), &json!(declared)));
+        }
+    }
 }

@@ -50,6 +50,12 @@ pub struct Observed {
     pub notes: Value,
 }
 
+impl Observed {
+    pub fn new(name: &str, request: Request, found: Observation) -> Self {
+        Self { request, found, name: name.into(), is_fresh: false, notes: Value::Null }
+    }
+}
+
 impl Thing for Observed {
     fn mark(&self) -> Option<Mark> {
         Mark::read(|key| Some(self.found.mark.as_ref()?.get(key)?))
@@ -71,7 +77,7 @@ impl Hook {
     pub async fn observe(&self, name: &str, mut request: Request) -> Result<Option<Observed>> {
         let found: Observation = self.service.post("observe", &json!(request), &self.pace).await?;
         request.id = found.id.clone().or(request.id);
-        Ok(found.exists.then(|| Observed { request, found, name: name.into(), is_fresh: false, notes: Value::Null }))
+        Ok(found.exists.then(|| Observed::new(name, request, found)))
     }
 
     /// Gives the thing as it is afterwards.
@@ -99,7 +105,7 @@ impl Hook {
             _ if write == Write::Create => {
                 let found =
                     Observation { mark: Some(request.mark.clone()), settling: Some(true), ..Observation::default() };
-                Ok(Some(Observed { request, found, name: name.into(), is_fresh: true, notes: Value::Null }))
+                Ok(Some(Observed { is_fresh: true, ..Observed::new(name, request, found) }))
             }
             other => other,
         }

@@ -118,3 +118,38 @@ fn rules(types: &[Value], verbs: &[&str]) -> Vec<Value> {
         .map(|(group, resources)| json!({"apiGroups": [group], "resources": resources, "verbs": verbs}))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use fairlead_fuzz::{mutated, seeded};
+
+    use super::*;
+
+    fn controller() -> Value {
+        let webhook = json!({"url": "http://hook", "etag": {"enabled": true}, "authorization": {"token": "a"}});
+        let strategy = json!({"method": "InPlace", "statusChecks": {"conditions": []}});
+        json!({"kind": "CompositeController", "metadata": {"name": "a"}, "spec": {
+            "parentResource": {"apiVersion": "example.com/v1", "resource": "apps", "revisionHistory": {}},
+            "childResources": [{"apiVersion": "apps/v1", "resource": "deployments", "updateStrategy": strategy}],
+            "hooks": {"sync": {"webhook": webhook}, "customize": {"webhook": {"url": "http://hook"}}},
+        }})
+    }
+
+    proptest::proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn the_account_gets_rights_on_the_children_alone_and_no_credential_is_carried_over(
+            controller in mutated(controller(), &["RollingInPlace", "DecoratorController", "v1", "secrets"]),
+        ) {
+            let Ok(Some(Conversion { manifests, .. })) = convert(&controller, "platform") else { return Ok(()) };
+            let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+            let children = list(&controller["spec"]["childResources"]);
+            for resource in list(&manifests[1]["rules"]).iter().flat_map(|rule| list(&rule["resources"])) {
+                assert!(children.iter().any(|child| resource == text(&child["resource"])));
+            }
+            let hooks = manifests[4]["spec"]["hooks"].as_object().unwrap();
+            assert!(hooks.values().all(|hook| hook["webhook"].get("authorization").is_none()));
+        }
+    }
+}

@@ -176,3 +176,66 @@ pub fn by_type<'a>(
     }
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use fairlead_core::{INSTANCE_LABEL, Key, OWNER_LABEL, ObjectType};
+    use fairlead_fuzz::{mutated, seeded};
+
+    use super::*;
+
+    fn reply() -> Value {
+        let labels = json!({"a": "b", INSTANCE_LABEL: "another", OWNER_LABEL: "another"});
+        let metadata =
+            json!({"name": "a", "namespace": "shop", "labels": labels, "annotations": {"a": "b"}, "finalizers": ["a"]});
+        let secret = json!({"name": "b", "resourceVersion": "1", "ownerReferences": [{"uid": "another"}]});
+        json!({
+            "status": {"observedGeneration": 7, "conditions": [{"type": "Ready", "status": "False", "message": "a"}]},
+            "children": [
+                {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "b"}, "status": {}},
+                {"apiVersion": "v1", "kind": "Secret", "metadata": secret, "stringData": {"a": "b"}, "data": {"c": "ZA=="}},
+            ],
+            "resyncAfterSeconds": 1.5,
+            "finalized": false,
+        })
+    }
+
+    fn read(reply: Value) -> Option<(Owner, Expansion)> {
+        let child = |(kind, plural)| {
+            let object_type = ObjectType::named("v1", kind, plural);
+            (Served { object_type, is_namespaced: true, has_status: false }, Method::InPlace)
+        };
+        let children = [("ConfigMap", "configmaps"), ("Secret", "secrets")].map(child).into();
+        let mut owner = Owner::new(&Key::new("App", "shop", "a"), json!({"metadata": {"uid": "own"}}));
+        owner.select(true);
+        let logic = Hooked { children, generates_selector: true, resync: None };
+        let expansion = logic.read(serde_json::from_value(reply).ok()?, &owner, &Children::new()).ok()?;
+        Some((owner, expansion))
+    }
+
+    #[test]
+    fn a_reply_in_the_protocols_form_is_read() {
+        let (_, expansion) = read(reply()).unwrap();
+        assert_eq!((expansion.wanted.len(), expansion.resync), (2, Some(Duration::from_millis(1500))));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn whatever_a_hook_replies_its_children_are_the_instances_and_in_its_namespace(
+            reply in mutated(reply(), &["kube-system", "Secret", "Namespace", "Stalled", "a/b"]),
+        ) {
+            let Some((owner, expansion)) = read(reply) else { return Ok(()) };
+            for child in &expansion.wanted {
+                let metadata = &child.manifest["metadata"];
+                assert!(metadata["namespace"] == "shop" && metadata["name"] == child.key.name());
+                assert!(owner.has_marked(&child.key, &child.manifest) && owner.controls(&child.manifest));
+                assert!(metadata["labels"].get(OWNER_LABEL).is_none() && metadata["ownerReferences"].get(1).is_none());
+            }
+            let status = Value::from(expansion.status);
+            let mut conditions = status["conditions"].as_array().into_iter().flatten();
+            assert!(status["observedGeneration"].is_null() && conditions.all(|it| it["type"] != "Ready" && it["type"] != "Stalled"));
+        }
+    }
+}

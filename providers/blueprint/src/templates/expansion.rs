@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use super::{ITEM, Part, SECRETS, SELF, Templates, roots, tree::Tree};
 use crate::children::{Children, Expansion, Owner, Wanted, readiness};
 
+/// The most that the children of one instance may come to, as JSON.
+const MOST_MEBIBYTES: usize = 16;
+
 /// What an expansion may look at.
 pub struct Surroundings<'a> {
     pub owner: &'a Owner,
@@ -36,12 +39,14 @@ struct Expander<'a> {
     usable: BTreeSet<&'a str>,
     unwanted: BTreeSet<&'a str>,
     expansion: Expansion,
+    /// The bytes of the children so far.
+    size: usize,
 }
 
 impl Templates {
     pub fn expand(&self, around: &Surroundings<'_>) -> Result<Expansion> {
         let (scope, usable, unwanted, expansion) = Default::default();
-        let mut expander = Expander { around, scope, secrets: json!({}), usable, unwanted, expansion };
+        let mut expander = Expander { around, scope, secrets: json!({}), usable, unwanted, expansion, size: 0 };
         expander.scope.set(SELF, &around.owner.instance);
         for part in &self.parts {
             let has_secrets = self.parts.iter().any(|other| other.secrets.contains(&part.id));
@@ -136,14 +141,25 @@ impl<'a> Expander<'a> {
             Some(_) => return Err(invalid("forEach", "a list")),
         };
         let mut all = Vec::new();
-        for item in items.into_iter().take(Expansion::MOST_CHILDREN + 1) {
+        for item in items {
+            // One too many is enough to have the expansion refused.
+            if all.len() > Expansion::MOST_CHILDREN {
+                break;
+            }
             self.scope.set(ITEM, &item);
             match part.when.as_ref().map(|test| self.evaluate(test)).transpose()? {
                 Some(Value::Bool(false)) => continue,
                 Some(other) if other != true && other != UNKNOWN => return Err(invalid("when", "true or false")),
                 _ => {}
             }
-            let wanted = self.around.owner.want(self.evaluate(&part.template)?, part.served, part.method, part.level);
+            let manifest = self.evaluate(&part.template)?;
+            self.size += manifest.to_string().len();
+            if self.size > MOST_MEBIBYTES << 20 {
+                return Err(Stop::Fail(Error::invalid(format!(
+                    "It expands into more than {MOST_MEBIBYTES} MiB. Split it."
+                ))));
+            }
+            let wanted = self.around.owner.want(manifest, part.served, part.method, part.level);
             all.push((
                 item,
                 wanted.map_err(|error| Stop::Fail(Error::invalid(format!("In {}.template, {error}", part.field))))?,

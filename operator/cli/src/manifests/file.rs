@@ -15,7 +15,7 @@ use super::outline::{Outline, Spot};
 use crate::findings::Finding;
 
 const MOST_MEBIBYTES: u64 = 64;
-/// The deepest nesting, which is serde_json's own limit too.
+/// The deepest nesting. serde_json's own limit is one less.
 const DEEPEST: usize = 128;
 /// The most nodes that aliases may stand for, in one document.
 const MOST_EXPANDED: usize = 100_000;
@@ -113,10 +113,12 @@ impl File {
             "It begins with the fence of a Markdown code block. Remove the lines with ```.".into()
         } else if crate::schema::matches("(?m)^[^\"'#]*?(:|^ *)\u{a0}", &self.text) {
             "It has no-break spaces, as text from a web page does. Replace them with plain ones.".into()
-        } else if has(&["replayed", "nodes", "scalar_bytes", "scalarbytes", "recorded"]) {
-            format!("Its aliases stand for more than {MOST_EXPANDED} values. Write fewer.")
+        } else if has(&["replayed"]) {
+            format!("Its aliases stand for more than {MOST_EXPANDED} values in one document. Write fewer.")
+        } else if has(&["nodes", "scalar_bytes", "scalarbytes", "recorded"]) {
+            format!("Its aliases stand for more than about a million values, or {MOST_MEBIBYTES} MiB. Write fewer.")
         } else if has(&["recursion", "depth", "nesting"]) {
-            format!("It is nested more than {DEEPEST} deep. Flatten it.")
+            format!("It is nested more than {} deep. Flatten it.", DEEPEST - usize::from(self.is_json))
         } else if has(&["eof", "end of", "unclosed"]) {
             format!("It ends in the middle of a value ({cause}). Close that, or get the whole file if it was cut off.")
         } else {

@@ -2,6 +2,8 @@
 
 mod document;
 mod file;
+#[cfg(test)]
+mod fuzz;
 mod outline;
 
 use std::{

@@ -118,6 +118,11 @@ impl Walk {
                 is_sensitive,
             });
         }
+        // A schema cannot be recursive, so lists that nest end in an object that takes no field.
+        if node.most == Some(0) && value.as_object().is_some_and(|fields| !fields.is_empty()) {
+            let levels = path.matches('[').count().saturating_sub(1);
+            return self.add(path, format!("{path} is more than {levels} levels deep. Flatten it."));
+        }
         if let Some(objection) = node.objection(value) {
             self.add(path, format!("{path} is {}, {objection}", self.quote(value, false)));
         }

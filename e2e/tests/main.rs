@@ -11,5 +11,6 @@ mod faults;
 mod files;
 mod hooks;
 mod keycloak;
+mod limits;
 mod operations;
 mod support;

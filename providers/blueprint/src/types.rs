@@ -25,6 +25,13 @@ impl<'a> Types<'a> {
 
     /// The type that `field` names by its kind, or by its plural.
     pub async fn find(&mut self, field: &str, api_version: &str, name: &str) -> Result<Served> {
+        // It becomes part of a path that the operator itself asks for.
+        let is_name = |part: &str| {
+            part.split('.').all(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-'))
+        };
+        if !api_version.splitn(2, '/').all(is_name) {
+            return Err(Error::invalid(format!("{field} names {api_version:?}, which is no apiVersion. Correct it.")));
+        }
         if !self.known.contains_key(api_version) {
             self.known.insert(api_version.into(), self.kubernetes.discover(api_version).await?);
         }

@@ -81,3 +81,93 @@ impl Rule {
         Ok(found)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use fairlead_core::Object;
+    use fairlead_fuzz::{mutated, seeded};
+    use futures::FutureExt;
+    use serde_json::json;
+
+    use super::*;
+
+    /// An empty cluster that takes only what an instance in the namespace `shop` may ask as the user `apps`.
+    struct Confined;
+
+    #[async_trait::async_trait]
+    impl Kubernetes for Confined {
+        fn is_rehearsal(&self) -> bool {
+            true
+        }
+
+        async fn discover(&self, api_version: &str) -> Result<Vec<Served>> {
+            assert!(
+                api_version.matches('/').count() < 2
+                    && !api_version.contains(['?', '%'])
+                    && !api_version.contains("..")
+            );
+            Ok(Vec::new())
+        }
+
+        async fn watch_children(&self, _: ObjectType) -> Result<()> {
+            Ok(())
+        }
+
+        fn children(&self, _: &str) -> Vec<Arc<Object>> {
+            Vec::new()
+        }
+
+        async fn follow(&self, Target { user, object_type, namespace, .. }: Target<'_>) -> Result<()> {
+            assert!(user == Some("apps") && (namespace == "shop" || ["Namespace", "Node"].contains(&object_type.kind)));
+            Ok(())
+        }
+
+        async fn call(&self, target: Target<'_>, _: Verb<'_>) -> Result<Option<Value>> {
+            self.follow(target).await.map(|()| None)
+        }
+
+        async fn list(&self, target: Target<'_>, _: &str) -> Result<Vec<Value>> {
+            self.follow(target).await.map(|()| Vec::new())
+        }
+    }
+
+    fn read(rule: &Rule) -> Result<Vec<Value>> {
+        let served = rule.served(&mut Types::new(&Confined)).now_or_never().unwrap()?;
+        rule.read(served, &Confined, "apps", "shop", Version::V1).now_or_never().unwrap()
+    }
+
+    fn rules() -> Value {
+        let selector =
+            json!({"matchLabels": {"a": "b"}, "matchExpressions": [{"key": "a", "operator": "In", "values": ["b"]}]});
+        json!([
+            {"apiVersion": "v1", "resource": "secrets", "namespace": "shop", "names": ["a"]},
+            {"apiVersion": "apps/v1", "resource": "deployments", "labelSelector": selector, "namespaceSelector": {}},
+            {"apiVersion": "v1", "resource": "nodes"},
+        ])
+    }
+
+    #[test]
+    fn a_path_does_not_pass_for_an_api_version() {
+        let mut rule = Rule::deserialize(&rules()[0]).unwrap();
+        assert!(read(&rule).is_ok());
+        for path in ["apps/v1/deployments", "v1?watch=true", "../metrics", ""] {
+            rule.api_version = path.into();
+            assert!(read(&rule).is_err_and(|it| it.message.contains("no apiVersion")), "{path}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn whatever_a_rule_says_it_is_read_as_the_account_and_in_the_instances_namespace(
+            rules in mutated(rules(), &["kube-system", "Secret", "Exists", "apps/v1/deployments", "../v1", "v1?a"]),
+        ) {
+            for rule in Vec::<Rule>::deserialize(&rules).unwrap_or_default() {
+                read(&rule).ok();
+            }
+        }
+    }
+}

@@ -136,7 +136,10 @@ impl Importer<'_> {
         }
         let mut counts: BTreeMap<Option<&str>, usize> = BTreeMap::new();
         for thing in &things {
-            *counts.entry(thing.title()).or_default() += 1;
+            // One may be called by another's id.
+            for title in [thing.title(), Some(&thing.id)] {
+                *counts.entry(title).or_default() += 1;
+            }
         }
         let title = |it: &Thing| it.title().filter(|title| counts[&Some(*title)] == 1).unwrap_or(&it.id).to_owned();
         let by_title = names(things.iter().map(title));
@@ -264,6 +267,13 @@ mod tests {
         let mut region = region();
         region[0]["ontap"]["ontapConfiguration"]["haPairs"] = u64::MAX.into();
         assert!(import(&region).iter().any(|it| it.spec["ontapConfiguration"]["throughputCapacity"] == 256));
+    }
+
+    #[test]
+    fn a_thing_that_is_called_by_anothers_id_does_not_get_its_name() {
+        let mut region = region();
+        region[0]["lustre"]["tags"]["Name"] = "zfs".into();
+        assert_eq!(import(&region).iter().filter(|it| it.name == "zfs").count(), 1);
     }
 
     proptest::proptest! {

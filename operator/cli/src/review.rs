@@ -14,24 +14,24 @@ use crate::{
 };
 
 /// What the API server would refuse.
-fn malformations(registry: &Registry, manifests: &Manifests) -> Result<Vec<Finding>> {
+fn malformations(registry: &Registry, manifests: &Manifests) -> Vec<Finding> {
     let mut found = manifests.findings.clone();
     if manifests.documents.is_empty() {
-        return Ok(found);
+        return found;
     }
-    let schemas = Schemas::new(registry)?;
+    let schemas = Schemas::new(registry);
     for document in manifests.documents.values() {
         for fault in schemas.check(document.key.kind(), &document.value) {
             let finding = document.error(&fault.path, fault.message);
             found.push(if fault.is_sensitive { finding.hidden() } else { finding });
         }
     }
-    Ok(found)
+    found
 }
 
 /// Prints what the API server would refuse, and fails if there is anything.
 pub fn require_well_formed(registry: &Registry, manifests: &Manifests) -> Result<()> {
-    refuse(malformations(registry, manifests)?)
+    refuse(malformations(registry, manifests))
 }
 
 /// Prints these findings, and fails if there are any.
@@ -45,8 +45,8 @@ pub fn refuse(mut found: Vec<Finding>) -> Result<()> {
 }
 
 /// That, and what the operator would.
-pub async fn review(registry: &Registry, manifests: &Manifests) -> Result<Vec<Finding>> {
-    let mut found = malformations(registry, manifests)?;
+pub async fn review(registry: &Registry, manifests: &Manifests) -> Vec<Finding> {
+    let mut found = malformations(registry, manifests);
     let faulty: BTreeSet<(Key, String)> =
         found.iter().filter_map(|it| Some((it.resource.clone()?, outermost(&it.field).into()))).collect();
     let malformed: BTreeSet<Key> = faulty.iter().map(|it| it.0.clone()).collect();
@@ -64,7 +64,7 @@ pub async fn review(registry: &Registry, manifests: &Manifests) -> Result<Vec<Fi
         !finding.message.contains(fairlead_core::UNKNOWN) || !finding.message.contains("expands into")
     });
     findings::sort(&mut found);
-    Ok(found)
+    found
 }
 
 /// The field of the spec that a path lies in.

@@ -37,7 +37,7 @@ pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Res
     let resources = manifests.count_resources(registry);
     // The review tells of an instance that cannot be expanded.
     kinds::expand(registry, &mut manifests, false).await;
-    let found = review(registry, &manifests).await?;
+    let found = review(registry, &manifests).await;
     terminal::print(&match options.output {
         Format::Text => {
             format!("{}{}: {}.\n", findings::render(&found), count(resources, "resource"), findings::tally(&found))

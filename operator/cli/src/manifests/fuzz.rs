@@ -40,13 +40,15 @@ fn validate(text: &str) -> Vec<Finding> {
     let mut reader = Reader { registry: &REGISTRY, namespace: "shop", manifests: Manifests::default() };
     let unread = reader.add_file(&File::new("a", text.as_bytes()), true).err();
     let mut manifests = reader.manifests;
-    let found = unread.map(|it| vec![it]).unwrap_or_else(|| {
+    let found = if let Some(finding) = unread {
+        vec![finding]
+    } else {
         tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
             let registry = kinds::extend_offline(&REGISTRY, &mut manifests, "shop").await.unwrap();
             kinds::expand(&registry, &mut manifests, false).await;
-            review(&registry, &manifests).await.unwrap()
+            review(&registry, &manifests).await
         })
-    });
+    };
     assert!(found.iter().all(|it| it.spot.line <= text.split(['\n', '\r']).count() + 1 && !it.message.is_empty()));
     found
 }
@@ -65,6 +67,19 @@ fn garbled(text: String) -> impl Strategy<Value = String> {
 fn as_yaml(manifests: &Value) -> String {
     yaml::documents(manifests.as_array().map_or(std::slice::from_ref(manifests), Vec::as_slice).iter().cloned())
         .unwrap()
+}
+
+#[test]
+fn a_schema_that_cannot_be_read_is_told_at_its_blueprint_and_a_map_may_take_anything() {
+    let faults = |names: Value| {
+        let mut manifests = manifests();
+        manifests[3]["spec"]["defines"]["schema"]["properties"]["other"] = names;
+        manifests[4]["spec"]["other"] = json!({"a": [1]});
+        let of_app = |it: &Finding| it.resource.as_ref().is_some_and(|key| ["Blueprint", "App"].contains(&key.kind()));
+        validate(&manifests.to_string()).into_iter().filter(of_app).map(|it| it.field).collect::<Vec<_>>()
+    };
+    assert_eq!(faults(json!({"type": ["object", "null"]})), ["spec.defines.schema"]);
+    assert_eq!(faults(json!({"type": "object", "additionalProperties": true})), [""; 0]);
 }
 
 proptest! {

@@ -15,10 +15,10 @@ pub use self::{editors::for_editors, node::Fault, rules::matches};
 pub const NAMESPACE_PATTERN: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 
 /// The schema of each kind's manifests.
-pub struct Schemas(HashMap<String, Node>);
+pub struct Schemas(HashMap<String, serde_json::Result<Node>>);
 
 impl Schemas {
-    pub fn new(registry: &Registry) -> serde_json::Result<Self> {
+    pub fn new(registry: &Registry) -> Self {
         let definitions = registry.definitions();
         let ours =
             definitions.iter().map(|it| (it["spec"]["names"]["kind"].as_str().unwrap_or_default(), of_manifest(it)));
@@ -27,12 +27,18 @@ impl Schemas {
         let others = [(ObjectType::SECRET.kind, secret), (ObjectType::NAMESPACE.kind, json!({"spec": {}}))];
         let others =
             others.map(|(kind, fields)| (kind, with_envelope(json!({"type": "object", "properties": fields}))));
-        let nodes = ours.chain(others).map(|(kind, schema)| Ok((kind.into(), serde_json::from_value(schema)?)));
-        nodes.collect::<Result<_, _>>().map(Self)
+        Self(ours.chain(others).map(|(kind, schema)| (kind.into(), serde_json::from_value(schema))).collect())
     }
 
     pub fn check(&self, kind: &str, manifest: &Value) -> Vec<Fault> {
-        self.0.get(kind).map(|node| node.check(manifest, kind == ObjectType::SECRET.kind)).unwrap_or_default()
+        let node = self.0.get(kind).and_then(|node| node.as_ref().ok());
+        let mut faults = node.map(|node| node.check(manifest, kind == ObjectType::SECRET.kind)).unwrap_or_default();
+        if let Some(Err(error)) = manifest["spec"]["defines"]["kind"].as_str().and_then(|defined| self.0.get(defined)) {
+            let path = "spec.defines.schema";
+            let message = format!("{path} is no schema that Kubernetes takes ({error}). Correct it.");
+            faults.push(Fault { path: path.into(), message, is_sensitive: false });
+        }
+        faults
     }
 }
 

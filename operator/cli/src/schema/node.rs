@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
 use super::rules::{self, Rule, matches};
@@ -25,6 +25,7 @@ pub struct Node {
     #[serde(rename = "type")]
     sort: String,
     properties: BTreeMap<String, Node>,
+    #[serde(deserialize_with = "schema_or_truth")]
     additional_properties: Option<Box<Node>>,
     items: Option<Box<Node>>,
     required: Vec<String>,
@@ -43,6 +44,13 @@ pub struct Node {
     is_open: bool,
     #[serde(rename = "x-kubernetes-validations")]
     rules: Vec<Rule>,
+}
+
+fn schema_or_truth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Box<Node>>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Bool(takes_any) => Ok(takes_any.then(Box::default)),
+        schema => serde_json::from_value(schema).map_err(D::Error::custom),
+    }
 }
 
 impl Node {

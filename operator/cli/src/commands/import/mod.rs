@@ -90,7 +90,7 @@ pub async fn run(registry: &Registry, access: &Access, source: &Source) -> Resul
         }
         Source::Fsx(options) => (fsx::import(registry, access, options).await?, false),
     };
-    vetting::vet(registry, &mut import).await?;
+    vetting::vet(registry, &mut import).await;
     terminal::print(&writing::manifests(&import, access.namespace.as_deref(), show_secrets)?)?;
     terminal::tell(&writing::account(&import, show_secrets));
     Ok(ExitCode::SUCCESS)

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use fairlead_core::{
     import::{Import, Imported},
     pass::Registry,
@@ -15,10 +14,10 @@ use crate::{
 };
 
 /// Leaves out each field that would be refused, or the resource if it cannot do without that, and accounts for it.
-pub async fn vet(registry: &Registry, import: &mut Import) -> Result<()> {
+pub async fn vet(registry: &Registry, import: &mut Import) {
     loop {
         let manifests = Manifests::of(registry, import.resources.iter().map(|it| manifest(it, None)), "default");
-        let errors = review(registry, &manifests).await?.into_iter().filter(|finding| finding.is_error);
+        let errors = review(registry, &manifests).await.into_iter().filter(|finding| finding.is_error);
         // One at a time for each resource, since the others may follow from it.
         let mut errors: BTreeMap<_, _> = errors.rev().filter_map(|it| Some((it.resource.clone()?, it))).collect();
         let (Import { resources, omissions }, before) = (&mut *import, errors.len());
@@ -32,7 +31,7 @@ pub async fn vet(registry: &Registry, import: &mut Import) -> Result<()> {
             is_kept
         });
         if errors.len() == before {
-            return Ok(());
+            return;
         }
     }
 }

@@ -80,7 +80,7 @@ fn a_blueprint_has_100_templates_or_types_of_children() {
 fn an_instance_has_1000_children_however_many_items_are_passed_over() {
     let each =
         json!({"id": "it", "forEach": "self.spec.all", "when": "item >= 0", "template": config_map("c$(item)", "")});
-    let expand = |count: i32| render(&json!({"resources": [each]}), json!({"all": Vec::from_iter(-5..count)}));
+    let expand = |count: i32| render(&json!({"resources": [each]}), json!({"all": (-5..count).collect::<Value>()}));
     expand(1000).ends(0, &["name: c999"]);
     expand(1001).ends(1, &["more than 1000 children"]);
 }
@@ -89,7 +89,7 @@ fn an_instance_has_1000_children_however_many_items_are_passed_over() {
 fn the_children_from_templates_have_16_mebibytes() {
     let each = json!({"id": "it", "forEach": "self.spec.all", "template": config_map("c$(item)", "$(self.spec.a)")});
     let expand = |count: usize| {
-        let instance = manifest("App1", "a", json!({"a": "a".repeat(MIB - 100), "all": Vec::from_iter(0..count)}));
+        let instance = manifest("App1", "a", json!({"a": "a".repeat(MIB - 100), "all": (0..count).collect::<Value>()}));
         validate(format!("{}\n{instance}", blueprint("App1", "default", &json!({"resources": [each]}))))
     };
     expand(16).ends(0, &[]);

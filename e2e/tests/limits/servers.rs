@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use fairlead_lab::chart;
+use fairlead_lab::{Cloud, chart};
 
 use super::*;
 
@@ -54,7 +54,9 @@ fn a_read_from_keycloak_has_15_seconds_a_write_60_and_a_call_to_aws_30() {
         server.relay.intercept(move |call| call.path.contains(part).then_some(Fault::Hang));
         server
     };
-    let aws = || Ran::of(capped("import fsx --region eu-west-1").env("AWS_ENDPOINT_URL", &hanging("/").relay.url), "");
+    let cloud = Cloud::start(&crate::aws::MOTO).unwrap();
+    cloud.relay.intercept(|call| (call.operation.as_ref()? == "DescribeVolumes").then_some(Fault::Hang));
+    let aws = || Ran::of(capped("import fsx --region eu-west-1").env("AWS_ENDPOINT_URL", &cloud.relay.url), "");
     let calls: [(u64, &(dyn Fn() -> Ran + Sync)); 3] =
         [(15, &|| import(&hanging("/users/count"))), (60, &|| import(&hanging("/partial-export"))), (30, &aws)];
     std::thread::scope(|threads| {

@@ -250,7 +250,7 @@ mod tests {
     #[test]
     fn the_cost_is_not_hidden_by_an_empty_list_or_by_a_variable_named_like_a_type() {
         for source in [
-            format!("[[]].map(x, id)[0]{}", ".replace('', id)".repeat(8)),
+            format!("[[]].map(x, id).join(){}", ".replace('', id)".repeat(8)),
             format!("[{{}}].map(x, id){}[0]", ".map(x, x + x)".repeat(8)),
             format!("[id]{}[0]", ".map(list, list + list)".repeat(8)),
         ] {

@@ -64,9 +64,8 @@ fn garbled(text: String) -> impl Strategy<Value = String> {
     })
 }
 
-fn as_yaml(manifests: &Value) -> String {
-    yaml::documents(manifests.as_array().map_or(std::slice::from_ref(manifests), Vec::as_slice).iter().cloned())
-        .unwrap()
+fn as_yaml(documents: &[Value]) -> String {
+    yaml::documents(documents.iter().cloned()).unwrap()
 }
 
 #[test]
@@ -92,12 +91,12 @@ proptest! {
             prop_assert_eq!(findings::render(&found).is_empty(), found.is_empty());
             Ok(found.into_iter().filter(|it| it.resource.is_some()).map(|it| (it.resource, it.field)).collect::<BTreeSet<_>>())
         };
-        prop_assert_eq!(gist(&as_yaml(&manifests))?, gist(&format!("{manifests:#}"))?);
+        prop_assert_eq!(gist(&as_yaml(std::slice::from_ref(&manifests)))?, gist(&format!("{manifests:#}"))?);
     }
 
     #[test]
     fn whatever_is_wrong_with_a_text_is_shown_at_one_of_its_lines(
-        text in prop_oneof![garbled(as_yaml(&manifests())), garbled(format!("{:#}", manifests()))],
+        text in prop_oneof![garbled(as_yaml(manifests().as_array().unwrap())), garbled(format!("{:#}", manifests()))],
     ) {
         let found = validate(&text);
         prop_assert_eq!(findings::render(&found).is_empty(), found.is_empty());

@@ -211,6 +211,21 @@ fn a_generated_password_works_and_is_set_only_once() {
 }
 
 #[test]
+fn a_generated_password_outlives_a_renaming_whose_secret_is_handed_over_late() {
+    let sso = Sso::new();
+    let spec = person(json!({"username": "ada", "generatePassword": true}));
+    let old = sso.provide("User", "old", spec.clone());
+    let (password, new) = (sso.secret("old-user").remove("password"), sso.declare("User", "new", spec));
+    sso.expect(&new, "Conflict", &[]);
+    sso.kube_relay.intercept(|call| call.path.contains("/secrets/old-user").then_some(Fault::Answer(500, "")));
+    sso.delete(&old);
+    sso.ready(&new);
+    sso.kube_relay.heal();
+    sso.gone(&Handle::new("Secret", &sso.ns, "old-user"));
+    assert_eq!(sso.secret("new-user").remove("password"), password);
+}
+
+#[test]
 fn a_lockout_and_finished_actions_are_no_drift_and_a_retained_user_is_disabled_until_declared_again() {
     let sso = Sso::new();
     sso.put_secret("given", "it", "her-first-password");
@@ -318,9 +333,8 @@ fn authorization_settings_decide_and_are_changed_pruned_and_removed() {
             ("audience", "shop"),
             ("permission", "orders#read"),
         ];
-        let request = reqwest::blocking::Client::new()
-            .post(&secret["tokenEndpoint"])
-            .basic_auth("shop", Some(&secret["clientSecret"]));
+        let request =
+            fairlead_lab::http().post(&secret["tokenEndpoint"]).basic_auth("shop", Some(&secret["clientSecret"]));
         request.form(&form).send().unwrap().status().is_success()
     };
     for (deciding, expected) in [("any", true), ("clerks", false), ("not ada", true), ("later", false)] {

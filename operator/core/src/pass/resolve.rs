@@ -41,7 +41,8 @@ impl<K: Kind> Pass<'_, K> {
         let owner = Owner::new(resource, self.info.object_type);
         let owned = owner.objects(lookup);
         let is_our_secret = |it: &&Arc<Object>| it.key.kind() == ObjectType::SECRET.kind;
-        let held = owned.iter().find(is_our_secret).map(|secret| secret.data()).unwrap_or_default();
+        // There are two for a moment if a predecessor's Secret is handed over after this resource has written its own.
+        let held = owned.iter().filter(is_our_secret).flat_map(|secret| secret.data()).collect();
         let desired = self.kind.resolve(spec, Inputs { resource, place: &site.place, held: &held, lookup }).await?;
 
         let mut secret = None;

@@ -11,6 +11,23 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 const LARGEST_BODY: usize = 64 << 20;
+/// What Keycloak says that it cannot find. A gateway says that of a route, a resource or nothing.
+const NOUNS: [&str; 14] = [
+    "action",
+    "client",
+    "component",
+    "config",
+    "execution",
+    "flow",
+    "group",
+    "localization",
+    "mapper",
+    "model",
+    "organization",
+    "realm",
+    "role",
+    "user",
+];
 
 pub struct Reply {
     pub status: StatusCode,
@@ -65,7 +82,8 @@ impl Reply {
     pub fn says_absent(&self) -> bool {
         let is_about_an_object = |text: String| {
             let is_gone = ["not found", "not found.", "does not exist"].iter().any(|end| text.ends_with(end));
-            is_gone || text.starts_with("Could not find ")
+            let is_keycloaks = NOUNS.iter().any(|noun| text.to_lowercase().contains(noun));
+            is_keycloaks && (is_gone || text.starts_with("Could not find "))
         };
         self.status == StatusCode::NOT_FOUND && self.complaint().is_some_and(is_about_an_object)
     }
@@ -128,7 +146,13 @@ mod tests {
     #[test]
     fn only_keycloaks_own_words_mean_that_something_is_absent() {
         assert!(reply(404, r#"{"error":"Realm not found."}"#).says_absent());
-        for body in ["", "<h1>Not Found</h1>", r#"{"error":"HTTP 404 Not Found"}"#, r#"{"message":"no route"}"#] {
+        for body in [
+            "",
+            "<h1>Not Found</h1>",
+            r#"{"error":"HTTP 404 Not Found"}"#,
+            r#"{"message":"no route"}"#,
+            r#"{"error":"route not found"}"#,
+        ] {
             assert!(!reply(404, body).says_absent(), "{body}");
         }
     }

@@ -299,6 +299,23 @@ fn a_thing_that_shows_late_is_made_once_and_a_deletion_waits_for_it() {
 }
 
 #[test]
+fn a_creation_that_ends_in_a_500_may_have_happened_and_a_deletion_waits_for_it() {
+    let dns = Dns::new(json!({}));
+    let mut honest = serve(dns.records.clone());
+    dns.service.change(move |path, request| match (path, honest(path, request)) {
+        ("/create", _) => (500, String::new()),
+        _ => reply(json!({"exists": false})),
+    });
+    let record = dns.record("www", json!({"host": "www"}));
+    dns.expect(&record, "ProviderUnavailable", &["500"]);
+    dns.delete(&record);
+    dns.expect(&record, "Deleting", &["does not show it yet"]);
+    dns.service.change(serve(dns.records.clone()));
+    dns.gone(&record);
+    assert!(dns.records.lock().is_empty());
+}
+
+#[test]
 fn over_random_edits_the_operator_takes_the_steps_that_were_planned() {
     let dns = Dns::new(json!({}));
     let choices = json!({"ttl": [null, 5, 6], "values": [null, ["a"], ["b", "a"], ["a", "a"]]});

@@ -89,8 +89,8 @@ impl Hook {
         };
         let reply: Value =
             self.service.post(verb, &json!(request), &self.pace).await.map_err(|error| match error.class {
-                // With no answer, the write may have happened.
-                Class::Waiting(Reason::ProviderUnavailable, _) if write == Write::Create => {
+                // Unless the service has refused it, the write may have happened.
+                Class::Waiting(Reason::ProviderUnavailable, _) | Class::Failed if write == Write::Create => {
                     Error::unavailable(error.message)
                 }
                 _ => error,

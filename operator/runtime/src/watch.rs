@@ -8,8 +8,10 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
+use backon::ExponentialBuilder;
 use fairlead_core::{INSTANCE_LABEL, Key, Manifest, OWNER_LABEL, Object, ObjectType, intern, pass::Managed};
 use futures::StreamExt;
 use kube::{
@@ -28,6 +30,8 @@ use crate::{Operator, StartError, state::State, store::Role};
 
 /// Larger pages raise the peak of memory, and are hardly faster.
 const PAGE_SIZE: u32 = 100;
+/// Between two attempts at a watch. Jitter can double it.
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 
 /// One watch.
 pub struct Source {
@@ -84,7 +88,9 @@ impl Source {
             Role::Input | Role::Resource | Role::Namespace => config,
         };
         let api = Api::<Watched<M>>::all_with(operator.cluster.client.clone(), &self.object_type);
-        let mut events = watcher::watcher(api, config).default_backoff().boxed();
+        // kube's default would leave a watch deaf for up to two minutes after the API server is back.
+        let pauses = ExponentialBuilder::new().with_max_delay(LONGEST_PAUSE).without_max_times().with_jitter();
+        let mut events = watcher::watcher(api, config).backoff(watcher::ExponentialBackoff::from(pauses)).boxed();
         let (mut synced, mut listed) = (Some(synced), HashSet::new());
         while let Some(event) = events.next().await {
             let news = match event {

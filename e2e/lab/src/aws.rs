@@ -33,7 +33,7 @@ impl Moto {
 fn call(url: &str, service: &str, form: &[(&str, &str)]) -> Result<String> {
     // moto reads the service from the signature, and checks nothing else of it.
     let signature = format!("AWS4-HMAC-SHA256 Credential=fake/20250101/us-east-1/{service}/aws4_request");
-    let reply = reqwest::blocking::Client::new().post(url).header("authorization", signature).form(form).send()?;
+    let reply = crate::http().post(url).header("authorization", signature).form(form).send()?;
     let (status, text) = (reply.status(), reply.text()?);
     ensure!(status.is_success(), "{status}: {text}");
     Ok(text)

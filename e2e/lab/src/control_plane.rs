@@ -115,7 +115,7 @@ impl ControlPlane {
         );
         let health = format!("{clients}/health");
         self.spawn("etcd", &flags, &[])?.await_ready(|| {
-            ensure!(reqwest::blocking::get(&health)?.status().is_success(), "etcd is not healthy");
+            ensure!(crate::http().get(&health).send()?.status().is_success(), "etcd is not healthy");
             Ok(())
         })?;
         Ok(clients)

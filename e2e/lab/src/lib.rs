@@ -22,8 +22,11 @@ mod watches;
 
 use std::{
     path::{Path, PathBuf},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
+
+use reqwest::blocking::Client;
 
 pub use crate::{
     aws::{Cloud, Moto, offline},
@@ -53,6 +56,13 @@ pub fn within<T>(patience: Duration, mut attempt: impl FnMut() -> anyhow::Result
             outcome => return outcome,
         }
     }
+}
+
+/// A client for plain HTTP. Making one that trusts the system's authorities takes longer than most calls.
+pub fn http() -> &'static Client {
+    static CLIENT: LazyLock<Client> =
+        LazyLock::new(|| Client::builder().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap_or_default());
+    &CLIENT
 }
 
 /// A path in the checkout that the lab was built from.

@@ -48,7 +48,7 @@ impl Pod {
     pub fn start(&self, log: PathBuf) -> Result<Operator> {
         let port = free_port()?;
         let (mut process, url) = (Process::spawn(&mut self.command(port)?, log)?, format!("http://127.0.0.1:{port}"));
-        let http = reqwest::blocking::Client::new();
+        let http = crate::http();
         process.await_ready(|| Ok(http.get(format!("{url}/readyz")).send()?.error_for_status().map(drop)?))?;
         Ok(Operator { process, url })
     }
@@ -82,7 +82,7 @@ impl Operator {
 
     /// What it tells Prometheus, or nothing if it does not answer.
     pub fn metrics(&self) -> String {
-        reqwest::blocking::get(format!("{}/metrics", self.url)).and_then(Response::text).unwrap_or_default()
+        crate::http().get(format!("{}/metrics", self.url)).send().and_then(Response::text).unwrap_or_default()
     }
 
     /// The most memory that it has held, in MiB. Linux only.

@@ -15,7 +15,7 @@ use http_body_util::BodyExt;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use reqwest::{Body, Certificate, Client, ClientBuilder, redirect::Policy};
+use reqwest::{Body, Certificate, Client, redirect::Policy};
 use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -132,33 +132,33 @@ pub struct Relay {
 impl Relay {
     /// A relay to a plain HTTP server.
     pub fn to(upstream: &str) -> Result<Self> {
-        Self::start(always(upstream), Client::builder(), "", None)
+        Self::start(always(upstream), None, "", None)
     }
 
     pub(crate) fn routing(route: impl Fn(&Call) -> String + Send + Sync + 'static) -> Result<Self> {
-        Self::start(Box::new(route), Client::builder(), "", None)
+        Self::start(Box::new(route), None, "", None)
     }
 
     /// A relay as a company has before its servers: a base path, a private authority and client certificates.
     pub fn gateway(upstream: &str, prefix: &'static str, authority: &Authority) -> Result<Self> {
-        Self::start(always(upstream), Client::builder(), prefix, Some(authority))
+        Self::start(always(upstream), None, prefix, Some(authority))
     }
 
     pub(crate) fn trusting(upstream: &str, authority: &str) -> Result<Self> {
-        Self::start(
-            always(upstream),
-            Client::builder().tls_certs_only([Certificate::from_pem(authority.as_bytes())?]),
-            "",
-            None,
-        )
+        Self::start(always(upstream), Some(Certificate::from_pem(authority.as_bytes())?), "", None)
     }
 
-    fn start(upstream: Route, http: ClientBuilder, prefix: &'static str, tls: Option<&Authority>) -> Result<Self> {
+    fn start(
+        upstream: Route,
+        trusted: Option<Certificate>,
+        prefix: &'static str,
+        tls: Option<&Authority>,
+    ) -> Result<Self> {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
         let url = format!("{}://{}{prefix}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let (calls, rule, hanging, healed, watches) = Default::default();
-        let http = http.redirect(Policy::none()).build()?;
+        let http = Client::builder().tls_certs_only(trusted).redirect(Policy::none()).build()?;
         let shared = Arc::new(Shared { upstream, prefix, http, calls, rule, hanging, healed, watches });
 
         let (acceptor, serving) = (tls.map(Authority::acceptor).transpose()?, shared.clone());

@@ -145,7 +145,11 @@ impl Provider for Storage {
 
     /// Storage that vanishes is lost, so only its tags are changed.
     fn meddle(&self, resource: &Handle, _: bool) {
-        let Some(role) = self.role_of(resource) else { return self.put_tag(resource, "whose", "theirs") };
+        let Some(role) = self.role_of(resource) else {
+            self.put_tag(resource, "whose", "theirs");
+            // Until the operator's listing from before that is too old to be used.
+            return std::thread::sleep(Duration::from_millis(700));
+        };
         MOTO.iam("TagRole", &[("RoleName", &role), ("Tags.member.1.Key", "whose"), ("Tags.member.1.Value", "theirs")])
             .unwrap();
     }

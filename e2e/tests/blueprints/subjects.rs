@@ -106,7 +106,8 @@ impl<const HOOKED: bool> Provider for Expanding<HOOKED> {
     }
 
     fn meddle(&self, resource: &Handle, remove: bool) {
-        let child = self.platform.here("ConfigMap", &Handle::of(&self.children(resource)[0]).name);
+        let child = eventually(|| self.children(resource).pop().ok_or_else(|| anyhow::anyhow!("it has no child")));
+        let child = self.platform.here("ConfigMap", &Handle::of(&child).name);
         if remove {
             self.delete(&child)
         } else {

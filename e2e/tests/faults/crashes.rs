@@ -29,32 +29,33 @@ pub fn break_every_call<P: Provider>(cast: &Cast<P>) {
     becomes(|| cast.state(), empty.clone());
     assert!(clean[1].0.writes >= 3 && clean[1].1 != empty && clean[3].1 != clean[1].1, "{clean:#?}");
 
-    let mut blows: Vec<Vec<Blow>> = Vec::new();
-    for (stage, (course, _)) in stages.iter().zip(&clean) {
-        let (writes, reads) = ((0..course.writes).map(Point::Write), (0..course.reads).map(Point::Read));
-        let all = match stage {
-            Abandon => (0..clean[1].0.writes).flat_map(|at| KILLS.map(|fault| (Point::Write(at), fault))).collect(),
-            // There are many reads, so each gets one of the faults.
-            _ => (writes.flat_map(|at| OF_WRITES.map(|fault| (at, fault))))
-                .chain(reads.map(|at| (at, dice.choice(OF_READS).unwrap())))
-                .collect(),
-        };
-        blows.push(sample::sample(all, 2, &mut dice));
-    }
-
-    let mut hits = 0;
+    let mut blows =
+        stages.map(|stage| blows(stage, clean[if stage == Abandon { Create } else { stage } as usize].0, dice.fork()));
+    let mut hits = [0; 7];
     while blows.iter().any(|blows| !blows.is_empty()) {
-        for ((stage, blows), (_, state)) in stages.into_iter().zip(&mut blows).zip(&clean) {
-            let blow = blows.pop();
+        for stage in stages {
+            let (blow, state) = (blows[stage as usize].pop(), &clean[stage as usize].1);
             if blow.is_some() || stage != Abandon {
                 println!("{stage:?} with {blow:?}");
-                hits += usize::from(go_through(cast, stage, blow).was_hit);
+                hits[stage as usize] += usize::from(go_through(cast, stage, blow).was_hit);
                 becomes(|| cast.state(), if matches!(stage, Abandon | Delete) { &empty } else { state }.clone());
             }
         }
     }
-    assert!(hits > 0);
-    sample::tell(&format!("{hits} faults, at {} writes", clean.iter().map(|it| it.0.writes).sum::<usize>()));
+    // A sample may only have drawn a last write, which not every run makes.
+    let missed = stages.map(|stage| hits[stage as usize] == 0 && clean[stage as usize].0.writes > 0);
+    assert!(missed.iter().filter(|it| **it).count() <= if sample::is_full() { 0 } else { 2 }, "{hits:?}");
+    sample::tell(&format!("{} faults", hits.iter().sum::<usize>()));
+}
+
+/// Each fault at each write of a clean course. There are many reads, so each of those gets one fault.
+fn blows(stage: Stage, course: Course, mut dice: fastrand::Rng) -> Vec<Blow> {
+    let (faults, reads) = if stage == Stage::Abandon { (&KILLS[..], 0) } else { (&OF_WRITES[..], course.reads) };
+    let writes = (0..course.writes).flat_map(|at| faults.iter().map(move |fault| (Point::Write(at), *fault)));
+    let mut blows = sample::sample(writes.collect(), 1 + usize::from(reads == 0), &mut dice);
+    let reads = (0..reads).map(|at| (Point::Read(at), dice.choice(OF_READS).unwrap())).collect();
+    blows.extend(sample::sample(reads, 1, &mut dice));
+    blows
 }
 
 fn go_through<P: Provider>(cast: &Cast<P>, stage: Stage, blow: Option<Blow>) -> Course {
@@ -104,7 +105,10 @@ fn rotate<P: Provider>(cast: &Cast<P>, blow: Option<Blow>) -> Course {
             cast.put_secret(GIVEN, "it", &value);
             cast.ask_for_pass(&subject.resource);
         };
-        survive(cast, relay, blow, change, || has_arrived() && cast.is_done(&subject.resource))
+        let course = survive(cast, relay, blow, change, || has_arrived() && cast.is_done(&subject.resource));
+        // The Secret may have come after the request, so that its pass is still under way.
+        cast.look_again();
+        course
     } else {
         Course::default()
     }

@@ -46,6 +46,10 @@ pub fn try_orders<P: Provider>(everyone: fn() -> Cast<P>) {
                 cast.resources().iter().chain(&cast.parents).for_each(|resource| cast.gone(resource));
             }
             await_calm(&cast);
+            // The namespace would take along what they have left behind.
+            if cast.resources().iter().chain(&cast.parents).all(|resource| cast.is_gone(resource)) {
+                becomes(|| cast.objects(), Vec::<Value>::new());
+            }
         }
         cast.gone(cast.connection());
         becomes(|| (cast.census(), cast.objects()), (Vec::new(), Vec::new()));

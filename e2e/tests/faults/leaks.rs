@@ -7,11 +7,11 @@ pub fn no_secret_shows_anywhere_else<P: Provider>(cast: &Cast<P>) {
     let run_commands = || {
         let manifests = cast.file("all.yaml", &yaml(&cast.kube.repository()));
         for command in ["validate", "render", "plan", "plan -o json", "plan -o markdown"] {
-            cast.fairlead(&format!("{command} -f {manifests}"), "");
+            let ran = cast.fairlead(&format!("{command} -f {manifests}"), "");
+            assert!(ran.said("subject") || !command.starts_with("plan"), "{ran:#?}");
         }
-        for command in ["status", "status -o json", "status --orphans"] {
-            cast.fairlead(command, "");
-        }
+        assert!(["status", "status -o json"].iter().all(|command| cast.fairlead(command, "").said("subject")));
+        cast.fairlead("status --orphans", "");
     };
     cast.provide_all(0);
     let planted = cast.plant_secrets();
@@ -34,6 +34,9 @@ pub fn no_secret_shows_anywhere_else<P: Provider>(cast: &Cast<P>) {
     let value = r#"a-Secret-that-is-"refused""#;
     cast.guard("a-Secret-that-is-");
     cast.put_secret(GIVEN, "it", value);
+    if cast.subjects.iter().any(|subject| subject.spec.to_string().contains(GIVEN)) {
+        becomes(|| cast.relay().calls().iter().any(|call| call.body.contains("a-Secret-that-is-")), true);
+    }
     cast.declare_all(1);
     for resource in cast.resources() {
         becomes(|| cast.get(&resource)["status"]["observedGeneration"].take(), 2);

@@ -31,9 +31,9 @@ pub fn delay_and_lose_events<P: Provider>(cast: &Cast<P>) {
         watches.hold_at("");
         version.map_or_else(|| cast.delete_all(), |version| cast.declare_all(version));
         watches.expire();
+        version.map_or_else(|| cast.remove_all(), |_| cast.settle(&cast.resources()));
         becomes(|| cast.state(), state.clone());
     }
-    cast.remove_all();
 
     if cast.naming(&cast.subjects[0].resource).is_some() {
         change_our_minds(cast);

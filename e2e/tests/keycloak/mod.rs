@@ -205,7 +205,7 @@ impl Sso {
         let endpoint = format!("{}/realms/{}/protocol/openid-connect/token", self.admin.url, self.ns);
         let form =
             [("grant_type", "password"), ("client_id", "admin-cli"), ("username", username), ("password", password)];
-        let reply: Value = reqwest::blocking::Client::new().post(endpoint).form(&form).send()?.json()?;
+        let reply: Value = fairlead_lab::http().post(endpoint).form(&form).send()?.json()?;
         ensure!(reply["access_token"].is_string(), "{reply}");
         Ok(claims(reply["access_token"].as_str().unwrap()))
     }

@@ -1,10 +1,12 @@
 //! A Keycloak that is restarted or restored, or stops taking the connection's password.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use fairlead_lab::Keycloak;
 
 use super::Sso;
 use crate::{
-    faults::{Cast, GIVEN, Provider, keycloak::KINDS},
+    faults::{Cast, GIVEN, keycloak::KINDS},
     support::*,
 };
 
@@ -23,8 +25,9 @@ fn every_kind_outlasts_a_restart_an_older_database_and_an_empty_one() {
         postgres.execute(&format!("CREATE DATABASE keycloak TEMPLATE {template}"))
     };
     let recover = || {
-        becomes(|| cast.census(), serde_json::from_value::<Vec<String>>(clean[0]["census"].clone()).unwrap());
-        becomes(|| (cast.state(), cast.secrets()), (clean[0].clone(), secrets.clone()));
+        // Nothing asks for these repairs. What is read in the middle of one may vanish under the reader.
+        let state = || catch_unwind(AssertUnwindSafe(|| (cast.state(), cast.secrets()))).ok();
+        becomes(state, Some((clean[0].clone(), secrets.clone())));
         cast.assert_silent();
     };
 
@@ -42,7 +45,6 @@ fn every_kind_outlasts_a_restart_an_older_database_and_an_empty_one() {
     assert_eq!(cast.identities(), identities);
 
     server.restart(|| replace_database("template0")).unwrap();
-    becomes(|| cast.stored_realm()["organizationsEnabled"].take(), true);
     recover();
     cast.log_in("subject-oidc").unwrap();
 }

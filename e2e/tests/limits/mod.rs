@@ -37,7 +37,7 @@ fn blueprint(kind: &str, namespace: &str, logic: &Value) -> Value {
 
 fn hooked(hook: &Service) -> Value {
     let children = json!([{"apiVersion": "v1", "resource": "configmaps"}]);
-    json!({"generateSelector": true, "childResources": children, "hooks": {"sync": {"webhook": {"url": hook.relay.url}}}})
+    json!({"generateSelector": true, "childResources": children, "hooks": {"sync": {"webhook": {"url": hook.relay.url, "timeout": "1m"}}}})
 }
 
 /// JSON text of exactly this many bytes.

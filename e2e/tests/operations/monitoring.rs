@@ -32,8 +32,7 @@ impl Prometheus {
     #[track_caller]
     fn ask(&self, query: &str) -> Vec<f64> {
         eventually(|| {
-            let reply: Value =
-                reqwest::blocking::Client::new().post(&self.url).form(&[("query", query)]).send()?.json()?;
+            let reply: Value = fairlead_lab::http().post(&self.url).form(&[("query", query)]).send()?.json()?;
             let values = reply["data"]["result"].as_array().into_iter().flatten();
             let numbers =
                 values.filter_map(|it| it["value"][1].as_str()?.parse().ok()).filter(|it: &f64| it.is_finite());

@@ -28,7 +28,7 @@ pub const OF_WRITES: [Fault; 7] = [
 pub const OF_READS: [Fault; 6] = [
     Fault::Answer(200, ""),
     Fault::Answer(404, NO_PAGE),
-    Fault::Answer(404, r#"{"message":"no route matched"}"#),
+    Fault::Answer(404, r#"{"error":"route not found","message":"route not found"}"#),
     Fault::Answer(200, "<h1>Please sign in</h1>"),
     Fault::Answer(403, r#"{"__type":"ExpiredTokenException","message":"The token has expired."}"#),
     Fault::Halve,

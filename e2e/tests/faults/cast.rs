@@ -143,12 +143,17 @@ impl<P: Provider> Cast<P> {
 
     /// What is in the provider.
     pub fn things(&self) -> Value {
-        let things: Value = self.subjects.iter().map(|subject| self.thing(&subject.resource)).collect();
-        json!({"things": things, "census": self.census()})
+        merged(&self.state(), &json!({"objects": null}))
     }
 
     /// That, and the outline of the objects that resources own.
     pub fn state(&self) -> Value {
+        merged(&self.own_state(), &json!({"census": self.census()}))
+    }
+
+    /// The same without the census, which takes longest.
+    pub fn own_state(&self) -> Value {
+        let things: Value = self.subjects.iter().map(|subject| self.thing(&subject.resource)).collect();
         let outline = |it: &Value| {
             let keys: Vec<&String> = it["data"].as_object().into_iter().flat_map(|data| data.keys()).collect();
             let name = it["metadata"].get("namespace").map(|_| &it["metadata"]["name"]);
@@ -156,7 +161,7 @@ impl<P: Provider> Cast<P> {
         };
         let mut objects: Vec<String> = self.objects().iter().map(outline).collect();
         objects.sort();
-        merged(&self.things(), &json!({"objects": objects}))
+        json!({"things": things, "objects": objects})
     }
 
     pub fn identities(&self) -> Value {

@@ -24,9 +24,9 @@ enum Stage {
 pub fn break_every_call<P: Provider>(cast: &Cast<P>) {
     use Stage::{Abandon, Create, Delete, HandOver, Look, Rotate, Update};
     let (stages, mut dice) = ([Abandon, Create, Look, Update, Rotate, HandOver, Delete], sample::dice());
-    let empty = cast.state();
-    let clean = stages.map(|stage| (go_through(cast, stage, None), cast.state()));
-    becomes(|| cast.state(), empty.clone());
+    let (census, empty) = (cast.census(), cast.own_state());
+    let clean = stages.map(|stage| (go_through(cast, stage, None), cast.own_state()));
+    becomes(|| cast.own_state(), empty.clone());
     assert!(clean[1].0.writes >= 3 && clean[1].1 != empty && clean[3].1 != clean[1].1, "{clean:#?}");
 
     let mut blows =
@@ -35,12 +35,13 @@ pub fn break_every_call<P: Provider>(cast: &Cast<P>) {
     while blows.iter().any(|blows| !blows.is_empty()) {
         for stage in stages {
             let (blow, state) = (blows[stage as usize].pop(), &clean[stage as usize].1);
-            if blow.is_some() || stage != Abandon {
+            if blow.is_some() || matches!(stage, Create | Update | Delete) {
                 println!("{stage:?} with {blow:?}");
                 hits[stage as usize] += usize::from(go_through(cast, stage, blow).was_hit);
-                becomes(|| cast.state(), if matches!(stage, Abandon | Delete) { &empty } else { state }.clone());
+                becomes(|| cast.own_state(), if matches!(stage, Abandon | Delete) { &empty } else { state }.clone());
             }
         }
+        assert_eq!(cast.census(), census);
     }
     // A sample may only have drawn a last write, which not every run makes.
     let missed = stages.map(|stage| hits[stage as usize] == 0 && clean[stage as usize].0.writes > 0);

@@ -109,9 +109,9 @@ impl<const HOOKED: bool> Provider for Expanding<HOOKED> {
         let child = eventually(|| self.children(resource).pop().ok_or_else(|| anyhow::anyhow!("it has no child")));
         let child = self.platform.here("ConfigMap", &Handle::of(&child).name);
         if remove {
-            self.delete(&child)
+            self.delete(&child);
         } else {
-            self.kube.patch(&child, &json!({"data": {"text": "theirs"}})).unwrap()
+            self.kube.patch(&child, &json!({"data": {"text": "theirs"}})).unwrap();
         }
     }
 }

@@ -41,7 +41,9 @@ pub fn try_orders<P: Provider>(everyone: fn() -> Cast<P>) {
                 Part::Secrets => repository.iter().map(Handle::of).filter(|it| it.kind == "Secret").collect(),
                 Part::Namespace => vec![namespace.clone()],
             };
-            objects.iter().for_each(|object| cast.delete(object));
+            for object in &objects {
+                cast.delete(object);
+            }
             if *part == Part::Namespace {
                 cast.resources().iter().chain(&cast.parents).for_each(|resource| cast.gone(resource));
             }

@@ -14,8 +14,9 @@ pub fn no_secret_shows_anywhere_else<P: Provider>(cast: &Cast<P>) {
         cast.fairlead("status --orphans", "");
     };
     cast.provide_all(0);
-    let planted = cast.plant_secrets();
-    planted.iter().for_each(|resource| becomes(|| cast.get(resource)["status"]["observedGeneration"].take(), 1));
+    for resource in cast.plant_secrets() {
+        becomes(|| cast.get(&resource)["status"]["observedGeneration"].take(), 1);
+    }
     assert_none(unplanted(cast));
     for secret in cast.objects().iter().filter(|object| object["kind"] == "Secret") {
         cast.secret(&Handle::of(secret).name);

@@ -39,8 +39,8 @@ pub fn becomes<T: Debug + PartialEq<U>, U: Debug>(mut read: impl FnMut() -> T, e
 /// Two texts that may be long, from shortly before where they part.
 fn contrast(actual: &str, expected: &str) -> String {
     let same = actual.chars().zip(expected.chars()).take_while(|(one, other)| one == other).count();
-    let [actual, expected] = [actual, expected].map(|text| text.chars().skip(same.saturating_sub(300)).take(900));
-    format!("{}\ndid not become\n{}", String::from_iter(actual), String::from_iter(expected))
+    let excerpt = |text: &str| text.chars().skip(same.saturating_sub(300)).take(900).collect::<String>();
+    format!("{}\ndid not become\n{}", excerpt(actual), excerpt(expected))
 }
 
 /// `base` with `patch` merged into it, where null removes.

@@ -23,6 +23,6 @@ pub fn sample<T>(mut cases: Vec<T>, count: usize, dice: &mut fastrand::Rng) -> V
 /// In a full run, tells what the present test has done. This gets past the capture of its output.
 pub fn tell(done: &str) {
     if is_full() {
-        writeln!(std::io::stdout(), "{}: {done}", std::thread::current().name().unwrap()).unwrap();
+        writeln!(std::io::stdout().lock(), "{}: {done}", std::thread::current().name().unwrap()).unwrap();
     }
 }

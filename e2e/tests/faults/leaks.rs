@@ -8,7 +8,7 @@ pub fn no_secret_shows_anywhere_else<P: Provider>(cast: &Cast<P>) {
         let manifests = cast.file("all.yaml", &yaml(&cast.kube.repository()));
         for command in ["validate", "render", "plan", "plan -o json", "plan -o markdown"] {
             let ran = cast.fairlead(&format!("{command} -f {manifests}"), "");
-            assert!(ran.said("subject") || !command.starts_with("plan"), "{ran:#?}");
+            assert!(ran.said("subject") || ran.said("unchanged") || !command.starts_with("plan"), "{ran:#?}");
         }
         assert!(["status", "status -o json"].iter().all(|command| cast.fairlead(command, "").said("subject")));
         cast.fairlead("status --orphans", "");

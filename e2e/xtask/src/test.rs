@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use fairlead_lab::{checkout, install};
 
 use crate::cargo;
@@ -10,11 +10,12 @@ use crate::cargo;
 const SOAK: &str = "in_a_soak";
 
 pub fn run(filter: Option<&str>, full: bool) -> Result<()> {
+    // Installed here, where the progress shows, and beside Clippy, since it mostly waits.
+    let installation = std::thread::spawn(install::everything);
     if filter.is_none() {
         lint()?;
     }
-    // Installed here, where the progress shows.
-    install::everything()?;
+    installation.join().map_err(|_| anyhow!("the installation has panicked"))??;
     let tests = |threads: &str| {
         let mut tests = cargo();
         tests.args(["test", "--workspace", "--locked", "--no-fail-fast", "--", "--test-threads", threads]);

@@ -209,7 +209,8 @@ impl Object {
         parse::<Strings>(self.data.as_deref()).into_iter().filter_map(decode).collect()
     }
 
-    pub(crate) fn owner_references(&self) -> Vec<Value> {
+    /// Its owner references.
+    pub fn owner_references(&self) -> Vec<Value> {
         parse(self.owners.as_deref())
     }
 

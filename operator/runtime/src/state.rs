@@ -162,7 +162,7 @@ impl State {
                 .unzip()
         };
         let (edition, spec) = marks(&self.store);
-        let stamp = self.store.stamp(key);
+        let (stamp, heir) = (self.store.stamp(key), self.store.heir(object));
         self.store.insert(role, object.clone());
         if self.started.is_none() {
             return;
@@ -177,6 +177,8 @@ impl State {
                 self.wake(key, Urgency::Retry);
             }
         }
+        // It has not read what is handed over to it, so nothing else would tell it.
+        heir.inspect(|heir| self.wake(heir, Urgency::Edit));
         if stamp != self.store.stamp(key) {
             self.spread(role, key);
         }

@@ -121,6 +121,13 @@ impl Store {
         self.get(key).map(|stored| stored.object.clone())
     }
 
+    /// The resource to which this version of an owned object goes from another.
+    pub fn heir(&self, object: &Object) -> Option<Key> {
+        let former = self.get(&object.key).filter(|it| it.role == Role::Owned)?.owner.as_ref()?;
+        let owner = object.owner_references().pop().filter(|_| object.labels().get(OWNER_LABEL) != Some(former))?;
+        Some(Key::new(owner["kind"].as_str()?, object.key.namespace(), owner["name"].as_str()?))
+    }
+
     pub fn version(&self, role: Role, key: &Key) -> Option<u64> {
         match role {
             Role::Input => self.inputs.get(key).map(|input| input.0),

@@ -59,7 +59,7 @@ pub struct Service {
     token: Option<SecretString>,
     turns: Arc<Semaphore>,
     /// Whether the last call got no reply, or only a gateway's.
-    is_suspect: AtomicBool,
+    is_suspect: Arc<AtomicBool>,
 }
 
 impl Service {
@@ -92,14 +92,14 @@ impl Service {
             http,
             token,
             turns: Semaphore::new(settings.max_calls.unwrap_or(DEFAULT_CALLS)).into(),
-            is_suspect: false.into(),
+            is_suspect: Arc::default(),
         })
     }
 
-    /// Counts its calls against those of another, if one server is behind both.
+    /// Counts its calls, and their failures, with those of another, if one server is behind both.
     pub fn take_turns_with(&mut self, other: &Self) {
         if self.url.origin() == other.url.origin() {
-            self.turns = other.turns.clone();
+            (self.turns, self.is_suspect) = (other.turns.clone(), other.is_suspect.clone());
         }
     }
 

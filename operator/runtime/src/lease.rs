@@ -43,6 +43,8 @@ pub struct Candidate {
     name: String,
     identity: String,
     rival: Rival,
+    /// Whether it has ever been let at the Lease. An API server that is starting refuses everybody for a moment.
+    has_access: bool,
 }
 
 /// What one attempt came to.
@@ -55,7 +57,14 @@ enum Outcome {
 
 impl Candidate {
     pub fn new(client: kube::Client, namespace: String, name: String, identity: String) -> Self {
-        Self { api: Api::namespaced(client, &namespace), namespace, name, identity, rival: Rival::default() }
+        Self {
+            api: Api::namespaced(client, &namespace),
+            namespace,
+            name,
+            identity,
+            rival: Rival::default(),
+            has_access: false,
+        }
     }
 
     /// Waits until the Lease is ours.
@@ -66,7 +75,7 @@ impl Candidate {
             let retry = match self.attempt().await {
                 Ok(Outcome::Won(until)) => return Ok(Term(Arc::new(Mutex::new(until)))),
                 Ok(Outcome::Lost(until)) => until,
-                Err(Some(kube::Error::Api(status))) if matches!(status.code, 403 | 404) => {
+                Err(Some(kube::Error::Api(status))) if matches!(status.code, 403 | 404) && !self.has_access => {
                     let (namespace, cause) = (self.namespace.clone(), status.message);
                     return Err(StartError::NoLease { namespace, cause });
                 }
@@ -129,7 +138,7 @@ impl Candidate {
             }?;
             Ok(Outcome::Won(began + TERM))
         };
-        in_time(attempt).await
+        in_time(attempt).await.inspect(|_| self.has_access = true)
     }
 
     fn signed(&self, mut lease: Lease) -> Lease {

@@ -39,7 +39,7 @@ enum Task {
         #[arg(long)]
         built_in: bool,
     },
-    /// Time the creation of clients beside the bare calls, the commands, instances, a change of leader, and edits beside trouble
+    /// Time the creation of clients beside the bare calls, the commands, instances, a change of leader, edits beside trouble, and an outage
     Bench {
         #[command(flatten)]
         binary: Binary,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fairlead_lab::{Fault, Handle, Relay, install::with_progress};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{NAMESPACE, connect, print_table};
 use crate::stage::Stage;
@@ -14,7 +14,7 @@ const OUTAGE: Duration = Duration::from_secs(70);
 
 pub fn run(stage: &Stage) -> Result<()> {
     let (kube, relay) = (&stage.plane.kube, Relay::to(&stage.keycloak.admin.url)?);
-    let client = |namespace, name: &str, title: Value| {
+    let client = |namespace, name: &str, title: &str| {
         let spec = json!({"realmRef": {"name": "shared", "namespace": NAMESPACE}, "name": title});
         kube.apply(&Handle::new("KeycloakClient", namespace, name).manifest(json!({"spec": spec})))
     };
@@ -23,11 +23,11 @@ pub fn run(stage: &Stage) -> Result<()> {
     let spec = json!({"connectionRef": {"name": "shared"}, "tenants": [{"namespaces": [noisy.name]}]});
     kube.apply(&Handle::new("KeycloakRealm", NAMESPACE, "shared").manifest(json!({"spec": spec})))?;
     let operator = stage.operator()?;
-    kube.await_condition(&client(NAMESPACE, "modest", Value::Null)?, "Ready")?;
+    kube.await_condition(&client(NAMESPACE, "modest", "")?, "Ready")?;
 
     relay.intercept(|_| Some(Fault::Answer(503, "")));
     let waiting: Vec<Handle> =
-        (0..50).map(|index| client(NAMESPACE, &format!("waiting-{index}"), Value::Null)).collect::<Result<_>>()?;
+        (0..50).map(|index| client(NAMESPACE, &format!("waiting-{index}"), "")).collect::<Result<_>>()?;
     std::thread::sleep(Duration::from_secs(1));
     let before = relay.calls().len();
     std::thread::sleep(OUTAGE);
@@ -41,20 +41,25 @@ pub fn run(stage: &Stage) -> Result<()> {
 
     drop(operator);
     with_progress("Applying the crowd", || {
-        (0..CROWD).try_for_each(|index| client("noisy", &format!("failing-{index}"), Value::Null).map(drop))
+        (0..CROWD).try_for_each(|index| client("noisy", &format!("failing-{index}"), "").map(drop))
     })?;
     let failure = Fault::Answer(500, r#"{"error":"unknown_error"}"#);
     relay.intercept(move |call| call.body.contains("failing").then_some(failure));
     let _operator = stage.operator()?;
-    let edit = |index: usize| {
+    let edit = |index: usize| -> Result<f64> {
         std::thread::sleep(Duration::from_millis(500));
         let began = Instant::now();
-        kube.await_condition(&client(NAMESPACE, "modest", index.to_string().into())?, "Ready")?;
+        kube.await_condition(&client(NAMESPACE, "modest", &index.to_string())?, "Ready")?;
         Ok(began.elapsed().as_secs_f64() * 1000.0)
     };
-    let edits = (0..121).map(edit).collect::<Result<_>>()?;
-    let failures = relay.calls().iter().filter(|call| call.body.contains("failing")).count();
-    ensure!(failures >= CROWD, "only {failures} calls have failed");
-    print_table(&format!("An edit until it is Ready, while {failures} calls fail"), [("121 edits, ms", edits)]);
+    let (began, mut edits) = (Instant::now(), Vec::new());
+    while relay.calls().iter().filter(|call| call.body.contains("failing")).count() < CROWD {
+        ensure!(began.elapsed() < Duration::from_mins(10), "the crowd does not get its turn");
+        edits.push(edit(edits.len())?);
+    }
+    print_table(
+        &format!("An edit until it is Ready, while {CROWD} creations fail; {} edits", edits.len()),
+        [("ms", edits)],
+    );
     Ok(())
 }

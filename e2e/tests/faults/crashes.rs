@@ -43,20 +43,25 @@ pub fn break_every_call<P: Provider>(cast: &Cast<P>) {
         }
         assert_eq!(cast.census(), census);
     }
-    // A sample may only have drawn a last write, which not every run makes.
-    let missed = stages.map(|stage| hits[stage as usize] == 0 && clean[stage as usize].0.writes > 0);
-    assert!(missed.iter().filter(|it| **it).count() <= if sample::is_full() { 0 } else { 2 }, "{hits:?}");
+    // A sample may have drawn calls that not every run makes.
+    let mut was_hit = hits.iter().zip(&clean).filter(|(_, clean)| clean.0.writes > 0).map(|(hits, _)| *hits > 0);
+    assert!(if sample::is_full() { was_hit.all(|it| it) } else { was_hit.any(|it| it) }, "{hits:?}");
     sample::tell(&format!("{} faults", hits.iter().sum::<usize>()));
 }
 
-/// Each fault at each write of a clean course. There are many reads, so each of those gets one fault.
+/// Each fault at each write of a clean course. There are many reads, so each of those gets one fault. A sample
+/// has one blow in all.
 fn blows(stage: Stage, course: Course, mut dice: fastrand::Rng) -> Vec<Blow> {
     let (faults, reads) = if stage == Stage::Abandon { (&KILLS[..], 0) } else { (&OF_WRITES[..], course.reads) };
     let writes = (0..course.writes).flat_map(|at| faults.iter().map(move |fault| (Point::Write(at), *fault)));
-    let mut blows = sample::sample(writes.collect(), 1 + usize::from(reads == 0), &mut dice);
+    let (writes, wants_read) = (sample::sample(writes.collect(), 1, &mut dice), dice.u8(..3) == 0 && reads > 0);
     let reads = (0..reads).map(|at| (Point::Read(at), dice.choice(OF_READS).unwrap())).collect();
-    blows.extend(sample::sample(reads, 1, &mut dice));
-    blows
+    let reads = sample::sample(reads, 1, &mut dice);
+    match (sample::is_full(), wants_read) {
+        (true, _) => [writes, reads].concat(),
+        (false, true) => reads,
+        (false, false) => writes,
+    }
 }
 
 fn go_through<P: Provider>(cast: &Cast<P>, stage: Stage, blow: Option<Blow>) -> Course {

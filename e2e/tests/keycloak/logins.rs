@@ -37,6 +37,7 @@ fn in_the_company_example_a_user_and_a_person_from_ldap_log_in_through_a_tenants
 }
 
 #[test]
+#[ignore = "starts a Keycloak of its own: cargo xtask test --full"]
 fn the_operator_logs_in_with_its_service_accounts_token() {
     let (scene, scratch) = (Scene::new(), Scratch::new().unwrap());
     let server = Keycloak::trusting(Some(&scene.kube.authority)).unwrap();

@@ -18,7 +18,10 @@ fn each_public_export_makes_both_round_trips() {
     let Ok(files) = fs::read_dir(fairlead_lab::data("realms")) else {
         return eprintln!("skipped: there are no realm exports");
     };
-    let faults = files.flat_map(|file| round_trips(&fs::read_to_string(file.unwrap().path()).unwrap()));
+    let mut exports: Vec<String> = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    // The largest take minutes, and wait for a full run.
+    exports.retain(|export| sample::is_full() || export.len() < 100_000);
+    let faults = exports.iter().flat_map(|export| round_trips(export));
     assert_none(faults.collect());
 }
 

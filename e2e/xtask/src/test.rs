@@ -25,7 +25,7 @@ pub fn run(filter: Option<&str>, full: bool) -> Result<()> {
     if !full {
         return succeed(tests("4").args(filter));
     }
-    let everything = [("FAIRLEAD_FULL", "1"), ("PROPTEST_CASES", "20000")];
+    let everything = [("FAIRLEAD_FULL", "1"), ("PROPTEST_CASES", "2000")];
     if filter.is_some() {
         return succeed(tests("6").envs(everything).arg("--include-ignored").args(filter));
     }

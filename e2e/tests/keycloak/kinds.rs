@@ -157,6 +157,22 @@ fn what_names_each_other_converges_in_any_order_and_is_deleted_in_any_order() {
 }
 
 #[test]
+fn a_role_is_found_whatever_its_name_and_never_by_the_call_whose_404_keycloak_may_cache_for_good() {
+    let (sso, names) = (Sso::new(), ["read", "READ", "Écrire 100%", r"corp\staff_*", "日本"]);
+    sso.client("api", json!({"roles": names.map(|name| json!({"name": name}))}));
+    let roles = names.iter().enumerate().map(|(index, name)| {
+        sso.provide("Role", &format!("r{index}"), json!({"name": name, "composites": {"clients": {"api": [name]}}}))
+    });
+    for (role, name) in roles.zip(names) {
+        sso.assert_quiet(&role);
+        let id = sso.ready(&role)["outputs"]["id"].take();
+        let composites = sso.read(&format!("/roles-by-id/{}/composites", id.as_str().unwrap()));
+        assert_eq!(snapshot::each(&composites, "name"), json!([name]));
+    }
+    assert_none(sso.relay.calls().into_iter().filter(|call| call.path.contains("/roles/")).collect());
+}
+
+#[test]
 fn a_built_in_scope_is_adopted_by_name_and_keeps_its_own_mappers() {
     let sso = Sso::new();
     let before = snapshot::thing(&sso, "ClientScope", "profile");

@@ -17,12 +17,11 @@ use super::{
 use crate::{
     api::{Admin, Path},
     engine::{
-        Desired, Entity, Found, Marks, Table, absent,
-        fields::{self, text},
+        Desired, Entity, Found, Marks, Table, absent, fields,
         links::{self, Link},
         realm_path,
     },
-    sets::{Composites, find_client},
+    sets::{Composites, roles_of, search_role},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -92,7 +91,7 @@ impl Entity for Role {
 
     async fn read(api: &Admin, place: &Place, _: &Mark) -> Result<Found> {
         Ok(match siblings(api, place).await? {
-            Some(roles) => api.find(&roles.join(&[place.name()])).await?.into(),
+            Some(roles) => search_role(api, roles, place.name()).await?.into(),
             None => Found::NoParent(no_client(place)),
         })
     }
@@ -109,9 +108,7 @@ impl Entity for Role {
 
 /// The roles of the realm or the client, if that exists.
 async fn siblings(api: &Admin, place: &Place) -> Result<Option<Path>> {
-    let realm = realm_path(place)?;
-    let Some(client_id) = place.get("clientId") else { return Ok(Some(realm.join(&["roles"]))) };
-    Ok(find_client(api, &realm, client_id).await?.map(|client| realm.join(&["clients", text(&client["id"]), "roles"])))
+    roles_of(api, &realm_path(place)?, place.get("clientId")).await
 }
 
 fn no_client(place: &Place) -> String {

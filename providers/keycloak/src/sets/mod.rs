@@ -14,7 +14,7 @@ pub use self::{
     defined::{ClientRoles, ComponentMappers, Mappers},
     named::{Groups, OrganizationMembers, OrganizationProviders, Scopes},
     realm::{ClientPolicies, RequiredActions, Texts, UserProfile},
-    roles::{Composites, Mappings, UMA_PROTECTION, find_client, find_role, role_place},
+    roles::{Composites, Mappings, UMA_PROTECTION, find_role, role_place, roles_of, search_role},
 };
 use crate::{
     api::Admin,

@@ -19,6 +19,8 @@ pub fn run(filter: Option<&str>, full: bool) -> Result<()> {
     let tests = |threads: &str| {
         let mut tests = cargo();
         tests.args(["test", "--workspace", "--locked", "--no-fail-fast", "--", "--test-threads", threads]);
+        // A failure shows its line and the operator's log, which backtraces would bury.
+        tests.env("RUST_BACKTRACE", "0");
         tests
     };
     // The end-to-end tests mostly wait, and each thread has a control plane of its own.

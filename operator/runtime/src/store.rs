@@ -124,7 +124,8 @@ impl Store {
     /// The resource to which this version of an owned object goes from another.
     pub fn heir(&self, object: &Object) -> Option<Key> {
         let former = self.get(&object.key).filter(|it| it.role == Role::Owned)?.owner.as_ref()?;
-        let owner = object.owner_references().pop().filter(|_| object.labels().get(OWNER_LABEL) != Some(former))?;
+        let has_moved = object.labels().get(OWNER_LABEL) != Some(former);
+        let owner = has_moved.then(|| object.owner_references().pop())??;
         Some(Key::new(owner["kind"].as_str()?, object.key.namespace(), owner["name"].as_str()?))
     }
 

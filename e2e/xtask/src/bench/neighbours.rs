@@ -1,10 +1,13 @@
 //! What trouble costs others: an edit beside 5,000 failing resources, and the recovery from an outage.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
-use fairlead_lab::{Fault, Handle, Relay, install::with_progress};
-use serde_json::json;
+use fairlead_lab::{Call, Fault, Handle, Relay, install::with_progress};
+use serde_json::{Value, json};
 
 use super::{NAMESPACE, connect, print_table};
 use crate::stage::Stage;
@@ -53,7 +56,19 @@ pub fn run(stage: &Stage) -> Result<()> {
         Ok(began.elapsed().as_secs_f64() * 1000.0)
     };
     let (began, mut edits) = (Instant::now(), Vec::new());
-    while relay.calls().iter().filter(|call| call.body.contains("failing")).count() < CROWD {
+    let tried = || {
+        let client_id =
+            |call: Call| serde_json::from_str::<Value>(&call.body).ok()?["clientId"].as_str().map(String::from);
+        relay
+            .calls()
+            .into_iter()
+            .filter_map(client_id)
+            .filter(|id| id.contains("failing"))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    // Counting takes the processor from the operator, so it is done seldom.
+    while edits.len() % 20 != 0 || tried() < CROWD {
         ensure!(began.elapsed() < Duration::from_mins(10), "the crowd does not get its turn");
         edits.push(edit(edits.len())?);
     }

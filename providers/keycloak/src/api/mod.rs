@@ -59,11 +59,16 @@ impl Path {
         self.clone().with("first", first.to_string()).with("max", PAGE_SIZE.to_string())
     }
 
-    fn under(&self, base: &Url) -> Result<Url> {
-        // No escaping keeps these from being read as steps through the path.
-        if let Some(name) = self.segments.iter().find(|segment| matches!(segment.as_str(), "" | "." | "..")) {
+    /// Refuses a name that no escaping keeps from being read as a step through the path.
+    pub fn check(name: &str) -> Result<()> {
+        if matches!(name, "" | "." | "..") {
             return Err(Error::invalid(format!("Keycloak cannot address anything named {name:?}. Rename it.")));
         }
+        Ok(())
+    }
+
+    fn under(&self, base: &Url) -> Result<Url> {
+        self.segments.iter().try_for_each(|segment| Self::check(segment))?;
         let mut url = base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(&self.segments);

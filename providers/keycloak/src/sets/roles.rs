@@ -175,6 +175,7 @@ pub async fn roles_of(api: &Admin, realm: &Path, client_id: Option<&str>) -> Res
 /// Keycloak caches that it has no role of some name. If it is first asked while the role is being made, that entry can
 /// outlive the creation, and the role can then be neither read nor mapped. A search goes to the database.
 pub async fn search_role(api: &Admin, roles: Path, name: &str) -> Result<Option<Value>> {
+    Path::check(name)?;
     // It is a LIKE pattern, and databases differ in their escapes and in how they fold case.
     let pattern = name.replace(|it: char| it == '\\' || !it.is_ascii(), "%");
     let search = roles.with("search", pattern).with("briefRepresentation", "false");

@@ -43,8 +43,10 @@ impl<K: Kind> Pass<'_, K> {
             _ => error.advising(OR_RETAIN),
         })?;
         self.release_objects(&fate).await?;
-        if self.preview.is_none() {
-            self.world.patch(&self.resource.key, &finalizer_patch(&self.resource, false)).await?;
+        let release = finalizer_patch(&self.resource, false);
+        if self.preview.is_none() && self.world.patch(&self.resource.key, &release).await?.is_none() {
+            // An earlier pass has released it, and has told of that.
+            return Ok(Report::silent(Next::Rest));
         }
 
         let noun = self.info.noun;

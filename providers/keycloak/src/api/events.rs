@@ -72,11 +72,20 @@ impl Feeds {
         }
     }
 
-    pub(super) fn note_write(&self, path: &Path, made: Option<&str>) {
+    /// Has one event of a write to `path` pass as ours.
+    pub(super) fn expect(&self, path: &Path) {
+        self.with_own(path, |writes| writes.push(Instant::now()));
+    }
+
+    /// Takes that back, for a write that has failed.
+    pub(super) fn withdraw(&self, path: &Path) {
+        self.with_own(path, |writes| _ = writes.pop());
+    }
+
+    fn with_own(&self, path: &Path, change: impl FnOnce(&mut Vec<Instant>)) {
         let [_, _, realm, below @ ..] = &path.segments[..] else { return };
         if let Some(cursor) = self.0.lock().cursors.get_mut(realm) {
-            let path: Vec<&str> = below.iter().map(String::as_str).chain(made).collect();
-            cursor.own.entry(path.join("/")).or_default().push(Instant::now());
+            change(cursor.own.entry(below.join("/")).or_default());
         }
     }
 
@@ -133,7 +142,13 @@ impl Cursor {
             writes.retain(|at| at.elapsed() < PATIENCE);
             !writes.is_empty()
         });
-        let mut is_ours = |event: &Event| self.own.get_mut(&event.segments().join("/")).and_then(Vec::pop).is_some();
+        let mut is_ours = |event: &Event| {
+            let segments = event.segments();
+            // A creation is posted to a collection, and its event names what was made.
+            let collection = segments.split_last().map(|it| it.1).filter(|_| event.operation_type == "CREATE");
+            let mut paths = [&segments[..]].into_iter().chain(collection);
+            paths.any(|path| self.own.get_mut(&path.join("/")).and_then(Vec::pop).is_some())
+        };
         events.retain(|event| !seen.contains(&event.id) && !is_ours(event));
         events
     }
@@ -160,5 +175,18 @@ mod tests {
         assert_eq!(news(&[1, 3]), ["3"]);
         assert_eq!(news(&[1, 2, 3, 4]), ["2", "4"]);
         assert_eq!(cursor.from, Some(4004));
+    }
+
+    #[test]
+    fn a_post_to_a_collection_excuses_one_creation_in_it_and_no_other_change() {
+        let event = |(id, operation): (&str, &str)| Event {
+            id: id.into(),
+            time: 0,
+            operation_type: operation.into(),
+            resource_path: format!("clients/{id}"),
+        };
+        let mut cursor = Cursor { own: [("clients".into(), vec![Instant::now()])].into(), ..Cursor::default() };
+        let news = cursor.advance(0, [("a", "UPDATE"), ("b", "CREATE"), ("c", "CREATE")].map(event).into());
+        assert_eq!(Vec::from_iter(news.into_iter().map(|event| event.id)), ["a", "c"]);
     }
 }

@@ -194,7 +194,13 @@ impl Admin {
 
     /// Gives the last segment of the reply's Location, if it has one. Deleting what is gone succeeds.
     pub async fn write(&self, method: Method, path: &Path, body: Option<&Value>) -> Result<Option<String>> {
-        let reply = self.call(method.clone(), path, body).await?;
+        // Its event may be read before its reply is.
+        self.feeds.expect(path);
+        let reply = self.call(method.clone(), path, body).await;
+        if !reply.as_ref().is_ok_and(|reply| reply.status.is_success()) {
+            self.feeds.withdraw(path);
+        }
+        let reply = reply?;
         if method == Method::DELETE && reply.says_absent() {
             return Ok(None);
         }
@@ -202,7 +208,7 @@ impl Admin {
             // Creating a realm earns roles.
             self.login.expire().await;
         }
-        reply.written().inspect(|made| self.feeds.note_write(path, made.as_deref()))
+        reply.written()
     }
 
     /// A realm's discovery document, unless the realm shows it over HTTPS only and this is not.

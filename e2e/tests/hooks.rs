@@ -251,7 +251,7 @@ fn only_what_is_marked_is_touched_and_a_tenant_can_neither_adopt_nor_see_it() {
 
 #[test]
 fn a_service_that_answers_rubbish_is_never_taken_to_say_that_a_thing_is_gone() {
-    let dns = Dns::new(json!({"timeout": "1s"}));
+    let dns = Dns::new(json!({}));
     let record = dns.record("www", json!({"host": "www"}));
     dns.ready(&record);
     let large = format!("\"{}\"", "x".repeat(9 << 20));
@@ -269,6 +269,8 @@ fn a_service_that_answers_rubbish_is_never_taken_to_say_that_a_thing_is_gone() {
         dns.edit(&record, json!({"ttl": ttl}));
         dns.expect(&record, "ProviderError", &[words]);
     }
+    dns.edit(&dns.provider, json!({"timeout": "2s"}));
+    dns.ready(&dns.provider);
     dns.service.relay.intercept(|call| (call.method == "POST").then_some(Fault::Hang));
     dns.delete(&record);
     dns.expect(&record, "ProviderUnavailable", &["does not answer", "Retain"]);

@@ -79,8 +79,9 @@ fn a_closed_port_is_named_and_retried_until_the_rules_have_arrived() {
         );
     }
     let resource = aws.file_system("data", lustre(json!({})));
-    aws.expect(&resource, "ProviderError", &["LNET", "port 988", "spec.securityGroupIds"]);
     aws.ready(&resource);
+    let told = aws.events(&resource, "ProviderError").concat();
+    assert!(["LNET", "port 988", "spec.securityGroupIds"].iter().all(|words| told.contains(words)), "{told}");
     assert_eq!(aws.fsx.file_systems().len(), 1);
 }
 

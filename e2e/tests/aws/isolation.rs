@@ -45,10 +45,10 @@ fn a_throttled_or_hanging_account_slows_only_its_own_lane() {
     assert!((far.fsx.calls().len() - calls) as u64 <= 10 * (began.elapsed().as_secs() + 1));
 
     far.relay.intercept(|_| Some(Fault::Hang));
-    far.fsx.throttle(false);
     becomes(|| far.relay.hung() > 0, true);
     aws.provision("near", lustre(json!({"storageCapacity": 2400})));
     assert_none(far.fsx.file_systems());
+    far.fsx.throttle(false);
     far.relay.heal();
     for resource in &stuck {
         aws.ready(resource);

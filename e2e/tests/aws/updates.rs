@@ -135,6 +135,7 @@ fn passwords_follow_their_secrets_once_and_mend_a_misconfigured_file_system() {
     becomes(|| aws.stored(&share)["AdministrativeActions"][0]["Status"].take(), "FAILED");
     aws.put_secret("passwords", "admin", "the-3rd-password");
     aws.ready(&share);
+    becomes(|| aws.fsx.password(&aws.id(&svm)), Some("the-3rd-password".to_owned()));
 
     for _ in 0..2 {
         aws.fsx.fail_next("UpdateStorageVirtualMachine", "BadRequest", "the-4th-password is too weak.");

@@ -280,10 +280,11 @@ HTTPServer(("127.0.0.1", int(os.environ["LISTEN"].split(":")[1])), Hook).serve_f
     let hook = Script::start(source, free_port().unwrap(), &[]).unwrap();
     let platform = Platform::new(logic(&hook.url, "InPlace", json!({})));
     platform.kill();
-    for index in 0..500 {
-        platform.instance(&format!("app-{index}"), json!({}));
-    }
+    let apps: Vec<Handle> = (0..500).map(|index| platform.instance(&format!("app-{index}"), json!({}))).collect();
     platform.start();
+    for app in &apps {
+        platform.ready(app);
+    }
     becomes(|| platform.log().matches("\"message\":\"All its children are ready").count(), 500);
     assert!(platform.kube.list(&platform.kind, &platform.ns).unwrap().iter().all(|it| it["status"]["made"] == 1));
     assert!(

@@ -91,6 +91,7 @@ fn an_ordinary_account_that_may_only_create_realms_can_use_one_at_once() {
 #[test]
 fn a_token_that_is_refused_is_renewed_once() {
     let sso = Sso::new();
+    sso.kube_relay.forget();
     for (status, name) in [(403, "first"), (401, "second")] {
         let mut fault = Some(Fault::Answer(status, r#"{"error":"refused"}"#));
         sso.relay.intercept(move |call| if call.is_write() { fault.take() } else { None });

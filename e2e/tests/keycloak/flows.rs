@@ -123,6 +123,7 @@ fn mistakes_are_named_a_taken_alias_can_be_mended_and_a_bound_flow_names_its_bin
 #[test]
 fn two_bound_flows_and_the_realm_can_change_at_once() {
     let sso = Sso::new();
+    sso.kube_relay.forget();
     let step = |name: &str| json!({"authenticator": name, "requirement": "REQUIRED"});
     let apply = |steps: Value, name: &str| {
         let flows = ["one", "two"]

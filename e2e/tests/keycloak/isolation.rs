@@ -60,8 +60,8 @@ fn one_failing_resource_backs_off_alone_and_an_edit_tries_it_at_once() {
     let sso = Sso::new();
     sso.relay
         .intercept(|call| call.body.contains("poison").then_some(Fault::Answer(500, r#"{"error":"unknown_error"}"#)));
-    let client = sso.apply_client("bad", json!({"name": "poison"}));
     let began = Instant::now();
+    let client = sso.apply_client("bad", json!({"name": "poison"}));
     sso.expect(&client, "ProviderError", &["500"]);
     sso.client("good", json!({}));
     becomes(|| sso.relay.calls().iter().filter(|call| call.body.contains("poison")).count() >= 4, true);

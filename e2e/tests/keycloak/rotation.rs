@@ -36,7 +36,11 @@ fn what_the_secret_held_a_moment_ago_works_across_ten_rotations_and_a_crash_in_o
                 seen.insert(held);
             }
         });
-        becomes(|| secret(&sso) != first, true);
+        for rotations in 1..=9 {
+            becomes(|| sso.events(&client, "SecretRotated").len() >= rotations, true);
+        }
+        // The overlap must have room for a restart on a busy machine.
+        sso.client("shop", rotating("20s", Some("20s")));
         sso.relay.intercept(|call| call.is_write().then_some(Fault::HangAfter));
         becomes(|| sso.relay.hung(), 1);
         sso.kill();
@@ -46,18 +50,17 @@ fn what_the_secret_held_a_moment_ago_works_across_ten_rotations_and_a_crash_in_o
         logins.join().unwrap();
     });
     assert!(!works(&sso, &first));
-    assert!(sso.events(&client, "SecretRotated").len() >= 9);
     assert_none(sso.events(&client, "DriftRepaired"));
 }
 
 #[test]
 fn a_long_outage_in_a_rotation_never_rotates_past_the_secret_that_pods_hold() {
     let sso = Sso::new();
-    sso.client("shop", rotating("4s", Some("4s")));
-    let held = secret(&sso);
+    sso.client("shop", rotating("12s", Some("12s")));
     sso.relay.intercept(|call| call.is_write().then_some(Fault::HangAfter));
     becomes(|| sso.relay.hung(), 1);
     sso.kill();
+    let held = secret(&sso);
     sso.relay.heal();
     let rotated = sso.stored("shop")["secret"].take();
     becomes(|| works(&sso, &held), false);

@@ -59,8 +59,12 @@ fn orphans_of_every_kind_are_listed_and_what_has_a_resource_is_not() {
     for resource in &resources {
         sso.remove(resource);
     }
-    // Other tests make and delete realms meanwhile.
-    let orphans = sso.fairlead("status --orphans -o json", "").ends(0, &[]).json()["orphans"].take();
+    // Other tests delete realms meanwhile, and Keycloak fails on one that is half gone.
+    let orphans = eventually(|| {
+        let ran = sso.fairlead("status --orphans -o json", "");
+        ensure!(ran.code == 0, "{ran:#?}");
+        Ok(ran.json()["orphans"].take())
+    });
     let mut expected = resources.map(|it| format!("{}/{}/left", it.kind, sso.ns));
     expected.sort();
     assert_eq!(super::snapshot::each(&orphans, "owner"), json!(expected));

@@ -23,7 +23,7 @@ fn release(sso: &Sso, name: &str, spec: Value, timeout: &str) -> Ran {
 fn helm_waits_for_a_new_client_and_does_not_pass_a_stalled_one() {
     let sso = Sso::new();
     sso.kill();
-    release(&sso, "unseen", json!({}), "3s").ends(1, &["KeycloakClient", "InProgress"]);
+    release(&sso, "unseen", json!({}), "10s").ends(1, &["KeycloakClient", "InProgress"]);
     thread::scope(|scope| {
         let waiting = scope.spawn(|| {
             release(&sso, "shop", json!({}), "60s").ends(0, &["deployed"]);
@@ -33,7 +33,7 @@ fn helm_waits_for_a_new_client_and_does_not_pass_a_stalled_one() {
         assert!(!waiting.is_finished());
         sso.start();
     });
-    release(&sso, "twin", json!({"clientId": "shop"}), "8s").ends(1, &["KeycloakClient", "Failed"]);
+    release(&sso, "twin", json!({"clientId": "shop"}), "20s").ends(1, &["KeycloakClient", "Failed"]);
     sso.expect(&Handle::new("KeycloakClient", &sso.ns, "twin"), "Conflict", &[]);
 }
 

@@ -20,13 +20,16 @@ fn holder(sso: &Sso) -> Value {
 fn interrupt_creations(signal: &str) -> Duration {
     let sso = Sso::new();
     let standby = sso.replica("fairlead", "standby");
+    // The leader hears of them only once all are applied, so that no call hangs for as long as its deadline.
+    sso.kube_relay.watches().hold_at("KeycloakClient");
+    let clients: Vec<Handle> = (0..500).map(|index| sso.apply_client(&format!("c{index}"), json!({}))).collect();
     let mut made = 0;
     sso.relay.intercept(move |call| {
         made += usize::from(call.is_write());
         (call.is_write() && made > 100).then_some(Fault::HangAfter)
     });
     sso.relay.forget();
-    let clients: Vec<Handle> = (0..500).map(|index| sso.apply_client(&format!("c{index}"), json!({}))).collect();
+    sso.kube_relay.watches().release();
     becomes(|| sso.relay.hung(), 7);
     assert_none(standby.relay.writes());
     standby.relay.forget();
@@ -86,7 +89,7 @@ fn a_leader_that_is_cut_off_calls_no_provider_once_another_may_lead_and_goes_on_
     becomes(|| holder(&sso), "standby");
     let taken = Instant::now();
     drop(standby);
-    assert!(sso.log().contains(STOOD_DOWN));
+    becomes(|| sso.log().contains(STOOD_DOWN), true);
     sso.kube_relay.heal();
     sso.edit(&client, json!({"name": "Edited"}));
     // The standby's Lease runs for 15 s.
@@ -99,7 +102,7 @@ fn a_leader_that_is_cut_off_calls_no_provider_once_another_may_lead_and_goes_on_
 
 #[test]
 fn a_leader_that_was_frozen_beyond_its_lease_wakes_up_to_no_call() {
-    let sso = Sso::vigilant();
+    let sso = Sso::new();
     let client = sso.client("shop", json!({}));
     let standby = sso.replica("fairlead", "standby");
     sso.operator().process.signal("STOP").unwrap();

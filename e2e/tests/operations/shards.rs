@@ -39,7 +39,7 @@ fn each_shard_serves_its_own_connections_and_one_that_moves_is_never_served_by_t
     assert_eq!(reporters(r#"fairlead_connections{shard="blue"} 1"#), [true, true]);
 
     // It moves while the old shard is about to create a client.
-    let mut delay = Some(Fault::Delay(Duration::from_secs(5)));
+    let mut delay = Some(Fault::Delay(Duration::from_secs(10)));
     sso.relay.intercept(move |call| delay.take_if(|_| call.path.contains("clientId=moving")));
     sso.relay.forget();
     let moving = sso.apply_client("moving", json!({"realmRef": {"name": realm}}));

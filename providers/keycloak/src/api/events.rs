@@ -187,6 +187,6 @@ mod tests {
         };
         let mut cursor = Cursor { own: [("clients".into(), vec![Instant::now()])].into(), ..Cursor::default() };
         let news = cursor.advance(0, [("a", "UPDATE"), ("b", "CREATE"), ("c", "CREATE")].map(event).into());
-        assert_eq!(Vec::from_iter(news.into_iter().map(|event| event.id)), ["a", "c"]);
+        assert_eq!(news.into_iter().map(|event| event.id).collect::<Vec<_>>(), ["a", "c"]);
     }
 }

@@ -4,10 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use reqwest::{Method, StatusCode, blocking::Client};
+use reqwest::{
+    Method, StatusCode,
+    blocking::{Client, RequestBuilder, Response},
+};
 use serde_json::Value;
 
-use crate::{PATIENCE, Postgres, Process, Scratch, free_port, install, process::random_word};
+use crate::{PATIENCE, Postgres, Process, Scratch, free_port, install, neighbours::DELETIONS, process::random_word};
 
 /// A running server.
 pub struct Keycloak {
@@ -107,17 +110,29 @@ impl Admin {
     /// The access token that a client gets for its secret.
     pub fn log_in(&self, endpoint: &str, client_id: &str, secret: &str) -> Result<String> {
         let form = [("grant_type", "client_credentials"), ("client_id", client_id), ("client_secret", secret)];
-        let reply: Value = self.http.post(endpoint).form(&form).send()?.json()?;
+        let reply: Value = self.execute(self.http.post(endpoint).form(&form))?.json()?;
         reply["access_token"].as_str().map(String::from).with_context(|| format!("{client_id} cannot log in: {reply}"))
     }
 
     /// Makes a call. Gives nothing for a 404, and null for a reply without a body.
     pub fn call(&self, method: &str, path: &str, body: &Value) -> Result<Option<Value>> {
         let request = self.http.request(method.parse::<Method>()?, format!("{}/admin/realms{path}", self.url));
-        let response = if body.is_null() { request } else { request.json(body) }.bearer_auth(self.token()?).send()?;
+        let response =
+            self.execute(if body.is_null() { request } else { request.json(body) }.bearer_auth(self.token()?))?;
         let (status, text) = (response.status(), response.text()?);
         ensure!(status.is_success() || status == StatusCode::NOT_FOUND, "{method} {path}: {status} {text}");
         Ok(status.is_success().then(|| serde_json::from_str(&text).unwrap_or_default()))
+    }
+
+    fn execute(&self, request: RequestBuilder) -> Result<Response> {
+        let request = request.build()?;
+        loop {
+            let attempt = DELETIONS.attempt(request.method().as_str(), request.url().path());
+            let response = self.http.execute(request.try_clone().context("a request of bytes can be repeated")?)?;
+            if !attempt.was_disturbed(response.status()) {
+                return Ok(response);
+            }
+        }
     }
 
     /// Makes a call to something that must exist.

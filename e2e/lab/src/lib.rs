@@ -14,6 +14,7 @@ pub mod install;
 mod keycloak;
 mod kube;
 mod login;
+mod neighbours;
 mod operator;
 mod process;
 mod relay;

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use http::{Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -23,7 +23,7 @@ use tokio::{
     sync::Notify,
 };
 
-use crate::{Authority, Watches};
+use crate::{Authority, Watches, neighbours::DELETIONS};
 
 /// A call that came to a relay.
 #[derive(Clone, Debug)]
@@ -235,8 +235,15 @@ impl Shared {
         let (status, took_effect) = Default::default();
         let call = Call { method: head.method.to_string(), path, body: text, operation, status, took_effect };
         let request = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
+        let request = request.headers(head.headers).body(body);
         let forward = async {
-            let reply = request.headers(head.headers).body(body).send().await?;
+            let reply = loop {
+                let attempt = DELETIONS.attempt(&call.method, &call.path);
+                let reply = request.try_clone().context("a request of bytes can be repeated")?.send().await?;
+                if !attempt.was_disturbed(reply.status()) {
+                    break reply;
+                }
+            };
             call.took_effect.store(reply.status().is_success(), SeqCst);
             anyhow::Ok(reply)
         };

@@ -79,10 +79,7 @@ fn generate(built_in: bool) -> Result<()> {
         admin.send("POST", "", &json!({"realm": "new", "enabled": true}))?;
         let export =
             admin.send("POST", "/new/partial-export?exportClients=true&exportGroupsAndRoles=true", &Value::Null)?;
-        fs::write(
-            checkout("providers/keycloak/src/import/built_in.json"),
-            fairlead_keycloak::import::fingerprints(&export),
-        )?;
+        fs::write(checkout("providers/keycloak/src/built_in.json"), fairlead_keycloak::import::fingerprints(&export))?;
     }
     let files = generated::files(&build("dev")?)?;
     for folder in generated::FOLDERS.map(checkout).iter().filter(|folder| folder.exists()) {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde_json::{Map, Value, json};
 
-use crate::{ObjectType, crd, digest};
+use crate::{ObjectType, digest, resource::crd};
 
 /// Leaves room for a suffix in the 63 characters of a label.
 const LONGEST_NAME: usize = 52;

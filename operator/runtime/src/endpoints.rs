@@ -12,7 +12,7 @@ use axum::{
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
-use crate::Operator;
+use crate::operator::Operator;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

@@ -26,7 +26,7 @@ use kube::{
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout, timeout_at};
 
-use crate::StartError;
+use crate::error::StartError;
 
 /// How long the others wait for a renewal.
 pub const LEASE: Duration = Duration::from_secs(15);

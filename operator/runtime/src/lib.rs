@@ -5,54 +5,40 @@
 //!   ^------------------ replies to our own writes, through the job's world ----------------'
 //! ```
 //!
-//! All shared memory is one `State` behind one lock, which is never held across I/O. `state` and `scheduler`
-//! decide, `watch` and `cluster` talk to the API server, and `jobs` joins the two. Every replica fills its
-//! store, and the one that holds the `lease` runs jobs.
+//! From the bottom up: a `source` is a watched type, and `cluster` calls the API server. `state` holds all shared memory
+//! behind one lock, which is never held across I/O; it and its `scheduler` decide, and do no I/O. `watch` fills the
+//! state, `operator` holds all of these, and `jobs` runs what is due. Every replica fills its store, and the one that
+//! holds the `lease` runs jobs.
 //!
 //! [`inspection`] runs the same passes once and without a write, for the command line.
 
 mod cluster;
-mod defined;
 mod endpoints;
+mod error;
 pub mod inspection;
 mod jobs;
 mod lease;
 mod metrics;
-mod objects;
-mod readers;
-mod rights;
+mod operator;
 mod scheduler;
+mod source;
 mod state;
-mod store;
 mod watch;
-mod world;
 
 use std::{
-    collections::HashMap,
     pin::pin,
-    sync::{Arc, Weak},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use fairlead_core::{Key, ObjectType, Rights, pass::Registry};
-use parking_lot::Mutex;
-use tokio::{
-    net::TcpListener,
-    sync::{Notify, OnceCell, mpsc},
-    task::JoinSet,
-};
+use fairlead_core::pass::Registry;
+use tokio::{net::TcpListener, task::JoinSet};
 
-pub use crate::{cluster::Cluster, rights::needed_by as rights};
-use crate::{
-    defined::Watch,
-    endpoints::Ready,
-    lease::{Candidate, Term},
-    metrics::Metrics,
-    scheduler::LaneId,
-    state::State,
-    store::Role,
-    watch::Source,
+pub use crate::{
+    cluster::{Cluster, rights::needed_by as rights},
+    error::StartError,
 };
+use crate::{endpoints::Ready, lease::Candidate, operator::Operator, state::State};
 
 /// How long running passes get to end after a stop, while the standby waits. Cutting one short is safe, as a crash is.
 const GRACE: Duration = Duration::from_secs(1);
@@ -65,39 +51,6 @@ pub struct Replica {
     pub shard: Option<String>,
     /// Its name in the Lease. No two that run at once may share one.
     pub identity: String,
-}
-
-/// Why the operator cannot start.
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    /// The kubeconfig cannot be turned into a client.
-    #[error("cannot use the Kubernetes configuration: {0}")]
-    Configuration(#[from] kube::Error),
-    /// The first call to the API server failed.
-    #[error("cannot use the API server. {0}")]
-    Unidentified(String),
-    /// A CustomResourceDefinition is not installed.
-    #[error(
-        "the cluster does not know {0}. Install the CRDs: fairlead crds | kubectl apply --server-side -f -, or leave its provider out of --providers"
-    )]
-    MissingDefinition(&'static str),
-    /// The operator's account is not allowed all that its kinds need.
-    #[error("this account lacks rights. Give it these rules in a ClusterRole, or name fewer --providers: [{0}]")]
-    Unauthorized(Rights),
-    /// The API server refused a listing all the same.
-    #[error("the API server refused a listing: {0}. Check the operator's account")]
-    Refused(String),
-    /// The Lease cannot be had.
-    #[error(
-        "cannot hold a Lease in the namespace {namespace}: {cause}. Create that namespace and allow get, list, watch, \
-         create and update on its leases, or pass another with --namespace"
-    )]
-    NoLease {
-        /// Where it was tried.
-        namespace: String,
-        /// What the API server said.
-        cause: String,
-    },
 }
 
 /// Runs the operator until `stop` resolves, with its health and metrics endpoints on `listener`.
@@ -113,7 +66,7 @@ pub async fn run(
 
     let lease = shard.as_ref().map_or("fairlead".into(), |shard| format!("fairlead-{shard}"));
     let operator = tokio::select! {
-        operator = Operator::start(registry, config, shard, &mut background) => operator?,
+        operator = Operator::start(registry, config, shard, &mut background) => Arc::new(operator?),
         () = &mut stop => return Ok(()),
     };
     *ready.lock() = Some(operator.clone());
@@ -127,14 +80,14 @@ pub async fn run(
             () = &mut stop => break,
         };
         tracing::info!("leading");
-        operator.update(|state| state.start(Instant::now()));
+        operator.state.update(|state| state.start(Instant::now()));
         tokio::select! {
-            () = operator.dispatch(&term, &mut running) => {}
+            () = jobs::dispatch(&operator, &term, &mut running) => {}
             () = candidate.keep(&term) => {}
             () = &mut stop => break,
         }
         running.shutdown().await;
-        operator.update(State::stand_by);
+        operator.state.update(State::stand_by);
         tracing::warn!("the Lease was not renewed; all work has stopped until it is ours again");
     }
 
@@ -144,97 +97,4 @@ pub async fn run(
     candidate.resign().await;
     tracing::info!(passes_cut_short = !in_time, "stopped");
     Ok(())
-}
-
-/// Whoever needs it first starts it.
-type SharedWatch = Arc<OnceCell<Watch>>;
-
-struct Operator {
-    registry: Registry,
-    cluster: Cluster,
-    cluster_id: String,
-    sources: Vec<Source>,
-    state: Mutex<State>,
-    metrics: Metrics,
-    changed: Notify,
-    /// The watches of children and of related objects, by role and qualified kind. They last as long as the operator.
-    further: Mutex<HashMap<(Role, String), SharedWatch>>,
-    itself: Weak<Self>,
-}
-
-impl Operator {
-    /// Checks its rights, starts the watches, and waits until the store is full.
-    async fn start(
-        registry: Registry,
-        config: kube::Config,
-        shard: Option<String>,
-        tasks: &mut JoinSet<()>,
-    ) -> Result<Arc<Self>, StartError> {
-        let (cluster, sources) = (Cluster::new(&registry, config)?, sources(&registry));
-        match cluster.lacking(rights(&registry)).await {
-            Ok(lacking) if lacking.is_empty() => {}
-            Ok(lacking) => return Err(StartError::Unauthorized(lacking)),
-            Err(error) => return Err(StartError::Unidentified(error.message)),
-        }
-        let cluster_id = match cluster.get(&Key::global(ObjectType::NAMESPACE.kind, "kube-system")).await {
-            Ok(Some(namespace)) => namespace.uid,
-            Ok(None) => return Err(StartError::Unidentified("It has no namespace kube-system".into())),
-            Err(error) => return Err(StartError::Unidentified(error.message)),
-        };
-        let (state, metrics) = (Mutex::new(State::new(&registry, shard)), Metrics::new(&registry));
-        let operator = Arc::new_cyclic(|itself| {
-            let (changed, further, itself) = (Notify::new(), Mutex::default(), itself.clone());
-            Self { registry, cluster, cluster_id, sources, state, metrics, changed, further, itself }
-        });
-
-        let (sender, mut synced) = mpsc::channel(operator.sources.len());
-        for index in 0..operator.sources.len() {
-            let (operator, sender) = (operator.clone(), sender.clone());
-            tasks.spawn(async move { operator.sources[index].watch(&operator, sender).await });
-        }
-        drop(sender);
-        while synced.recv().await.transpose()?.is_some() {}
-        Ok(operator)
-    }
-
-    /// Starts each job when the scheduler says so, for ever.
-    async fn dispatch(self: &Arc<Self>, term: &Term, running: &mut JoinSet<()>) {
-        loop {
-            let deadline = {
-                let (mut state, now) = (self.state.lock(), Instant::now());
-                while let Some((job, lane, waited)) = state.scheduler.next(now) {
-                    if let LaneId::Of(connection) = &lane
-                        && state.has_lane(connection)
-                    {
-                        self.metrics.waited(connection, waited);
-                    }
-                    running.spawn(term.clone().bound(Box::pin(jobs::run(self.clone(), job, lane))));
-                }
-                state.scheduler.deadline(now).unwrap_or(now + Duration::from_hours(1))
-            };
-            while running.try_join_next().is_some() {}
-            let _ = tokio::time::timeout_at(deadline.into(), self.changed.notified()).await;
-        }
-    }
-
-    /// Changes the state in a way that may give the dispatcher something to do.
-    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let result = change(&mut self.state.lock());
-        self.changed.notify_one();
-        result
-    }
-}
-
-/// Everything that these kinds need watched.
-fn sources(registry: &Registry) -> Vec<Source> {
-    let infos = || registry.managed.iter().map(|kind| kind.info());
-    let mut owned: Vec<ObjectType> = infos().flat_map(|info| info.owns).copied().chain([ObjectType::SECRET]).collect();
-    owned.sort_by_key(|object_type| object_type.kind);
-    owned.dedup();
-
-    let mut sources: Vec<Source> =
-        registry.types().map(|object_type| Source::new(object_type, Role::Resource)).collect();
-    sources.extend(owned.into_iter().map(|object_type| Source::new(object_type, Role::Owned)));
-    sources.extend([Source::new(ObjectType::SECRET, Role::Input), Source::new(ObjectType::NAMESPACE, Role::Namespace)]);
-    sources
 }

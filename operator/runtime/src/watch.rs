@@ -4,15 +4,12 @@ use std::{
     borrow::Cow,
     collections::HashSet,
     fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
 use backon::ExponentialBuilder;
-use fairlead_core::{INSTANCE_LABEL, Key, Manifest, OWNER_LABEL, Object, ObjectType, intern, pass::Managed};
+use fairlead_core::{INSTANCE_LABEL, Key, Manifest, OWNER_LABEL, Object, ObjectType};
 use futures::StreamExt;
 use kube::{
     Api, Resource,
@@ -26,23 +23,19 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::{Operator, StartError, state::State, store::Role};
+use crate::{
+    error::StartError,
+    source::{Role, Source},
+    state::{Shared, State},
+};
 
 /// Larger pages raise the peak of memory, and are hardly faster.
 const PAGE_SIZE: u32 = 100;
 /// Between two attempts at a watch. Jitter can double it.
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 
-/// One watch.
-pub struct Source {
-    pub object_type: ObjectType,
-    pub role: Role,
-    /// The kind in the keys of its objects.
-    pub id: &'static str,
-    keeps_whole: bool,
-    /// The latest version that the watch has delivered. A reply up to that one is old news.
-    delivered: AtomicU64,
-}
+/// Is told how a first listing has gone.
+pub type Synced = mpsc::Sender<Result<(), StartError>>;
 
 /// How much of each object a watch reads.
 const METADATA: u8 = 0;
@@ -50,36 +43,16 @@ const PARTS: u8 = 1;
 const WHOLE: u8 = 2;
 
 impl Source {
-    pub fn new(object_type: ObjectType, role: Role) -> Self {
-        Self { object_type, role, id: object_type.kind, keeps_whole: false, delivered: AtomicU64::new(0) }
-    }
-
-    /// A watch of the resources of a kind that was defined at run time.
-    pub fn of_instances(kind: &dyn Managed) -> Self {
-        Self { keeps_whole: kind.needs_whole(), ..Self::new(kind.info().object_type, Role::Resource) }
-    }
-
-    /// A watch of a type that may be any, and so have the name of another.
-    pub fn qualified(object_type: ObjectType, role: Role) -> Self {
-        Self { id: intern(&object_type.qualified()), keeps_whole: role == Role::Child, ..Self::new(object_type, role) }
-    }
-
-    /// Keeps of an object what this watch does.
-    pub fn object(&self, whole: Value) -> Object {
-        let object = Object::keeping_whole(self.id, self.object_type, whole);
-        if self.role == Role::Child { object.only_whole() } else { object }
-    }
-
     /// Reports to `synced` when the first listing is in, and then watches for ever; or that it cannot be had.
-    pub async fn watch(&self, operator: &Operator, synced: mpsc::Sender<Result<(), StartError>>) {
+    pub async fn watch(self: Arc<Self>, client: kube::Client, state: Arc<Shared>, synced: Synced) {
         match self.role {
-            Role::Input => self.watch_as::<METADATA>(operator, synced).await,
-            _ if self.keeps_whole => self.watch_as::<WHOLE>(operator, synced).await,
-            _ => self.watch_as::<PARTS>(operator, synced).await,
+            Role::Input => self.watch_as::<METADATA>(client, &state, synced).await,
+            _ if self.keeps_whole => self.watch_as::<WHOLE>(client, &state, synced).await,
+            _ => self.watch_as::<PARTS>(client, &state, synced).await,
         }
     }
 
-    async fn watch_as<const M: u8>(&self, operator: &Operator, synced: mpsc::Sender<Result<(), StartError>>) {
+    async fn watch_as<const M: u8>(&self, client: kube::Client, state: &Shared, synced: Synced) {
         let config = watcher::Config::default().page_size(PAGE_SIZE);
         let config = match self.role {
             Role::Owned => config.labels(OWNER_LABEL),
@@ -87,14 +60,14 @@ impl Source {
             Role::Input if self.id == ObjectType::SECRET.kind => config.labels(&format!("!{OWNER_LABEL}")),
             Role::Input | Role::Resource | Role::Namespace => config,
         };
-        let api = Api::<Watched<M>>::all_with(operator.cluster.client.clone(), &self.object_type);
+        let api = Api::<Watched<M>>::all_with(client, &self.object_type);
         // kube's default would leave a watch deaf for up to two minutes after the API server is back.
         let pauses = ExponentialBuilder::new().with_max_delay(LONGEST_PAUSE).without_max_times().with_jitter();
         let mut events = watcher::watcher(api, config).backoff(watcher::ExponentialBackoff::from(pauses)).boxed();
         let (mut synced, mut listed) = (Some(synced), HashSet::new());
         while let Some(event) = events.next().await {
             let news = match event {
-                Ok(event) => operator.update(|state| self.ingest(state, event, &mut listed)).then_some(Ok(())),
+                Ok(event) => state.update(|state| self.ingest(state, event, &mut listed)).then_some(Ok(())),
                 Err(error) => {
                     let obstacle = self.diagnose(&error).filter(|_| synced.is_some());
                     if obstacle.is_none() {

@@ -4,12 +4,7 @@ use fairlead_core::{Error, Result, Served, digest};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    hooks::Hooked,
-    spec::{LogicSpec, Method, UpdateStrategy},
-    templates::Templates,
-    types::Types,
-};
+use crate::{hooks::Hooked, spec::LogicSpec, templates::Templates, types::Types};
 
 pub enum Logic {
     Templates(Templates),
@@ -44,27 +39,5 @@ impl Logic {
             Self::Templates(templates) => templates.types().collect(),
             Self::Hooks(hooked) => hooked.children.iter().map(|(served, _)| *served).collect(),
         }
-    }
-}
-
-/// Checks what is said at `field` of one type of children, and gives the way in which they are changed.
-pub fn check_child(
-    field: &str,
-    child: Served,
-    strategy: Option<UpdateStrategy>,
-    parent: Served,
-) -> Result<Option<Method>> {
-    if parent.is_namespaced && !child.is_namespaced {
-        return Err(Error::invalid(format!(
-            "{field} is a {}, which is in no namespace, and the children of a {} stay in its own. Make that kind cluster-scoped.",
-            child.object_type.kind, parent.object_type.kind
-        )));
-    }
-    match strategy.and_then(|it| it.method) {
-        Some(method @ (Method::RollingRecreate | Method::RollingInPlace)) => Err(Error::invalid(format!(
-            "{field}.updateStrategy.method is {method:?}, and rolling updates are not supported. Use InPlace, Recreate or \
-             OnDelete, or make the child a Deployment or a StatefulSet."
-        ))),
-        method => Ok(method),
     }
 }

@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use fairlead_core::{Error, Kubernetes, ObjectType, Reason, Result, Served, definition::plural_of};
 
+use crate::spec::{Method, UpdateStrategy};
+
 /// For previews without a cluster: well-known kinds that are in no namespace.
 const GLOBAL: &str = "Namespace Node PersistentVolume ClusterRole ClusterRoleBinding StorageClass PriorityClass IngressClass \
     CustomResourceDefinition KeycloakConnection AWSConnection HookProvider Blueprint";
@@ -60,4 +62,26 @@ fn guess(api_version: &str, name: &str) -> Served {
     };
     let is_namespaced = GLOBAL.split(' ').all(|global| global != kind);
     Served { object_type: ObjectType::named(api_version, &kind, &plural), is_namespaced, has_status: true }
+}
+
+/// Checks what is said at `field` of one type of children, and gives the way in which they are changed.
+pub fn check_child(
+    field: &str,
+    child: Served,
+    strategy: Option<UpdateStrategy>,
+    parent: Served,
+) -> Result<Option<Method>> {
+    if parent.is_namespaced && !child.is_namespaced {
+        return Err(Error::invalid(format!(
+            "{field} is a {}, which is in no namespace, and the children of a {} stay in its own. Make that kind cluster-scoped.",
+            child.object_type.kind, parent.object_type.kind
+        )));
+    }
+    match strategy.and_then(|it| it.method) {
+        Some(method @ (Method::RollingRecreate | Method::RollingInPlace)) => Err(Error::invalid(format!(
+            "{field}.updateStrategy.method is {method:?}, and rolling updates are not supported. Use InPlace, Recreate or \
+             OnDelete, or make the child a Deployment or a StatefulSet."
+        ))),
+        method => Ok(method),
+    }
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    ConnectionSettings, Connector, Destination, Error, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Result,
-    Strings,
+    Connector, Destination, Error, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Result, Strings,
     spec::{GlobalSecretRef, SecretName},
 };
 use reqwest::{Certificate, Identity, redirect::Policy};
@@ -15,10 +14,10 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::{
-    GROUP,
     api::{Admin, Credentials, Proof},
     feed,
     kinds::{Identifier, RealmName},
+    names::CONNECTION,
 };
 
 const TOKEN_FILE: &str = "/var/run/secrets/fairlead/keycloak/token";
@@ -94,7 +93,7 @@ impl Connector for Keycloak {
     type Spec = Spec;
     type Api = Admin;
 
-    const TYPE: ObjectType = ObjectType::custom(GROUP, "KeycloakConnection", "keycloakconnections");
+    const TYPE: ObjectType = CONNECTION;
     const DESCRIPTION: &str = "A Keycloak server, the account that manages it, and who may use that account.";
     const COLUMNS: &[(&str, &str)] = &[("URL", ".spec.url")];
 
@@ -124,17 +123,6 @@ impl Connector for Keycloak {
     async fn changes(&self, api: &Admin, in_use: &InUse<'_>) -> Vec<Hint> {
         feed::hints(api, in_use).await
     }
-}
-
-/// Refuses a namespace that may not declare realms on a connection.
-pub fn require_admin(connection: &Object, namespace: &str, lookup: &dyn Lookup) -> Result<()> {
-    if connection.shared_spec::<ConnectionSettings>()?.admins.include(namespace, lookup) {
-        return Ok(());
-    }
-    Err(Error::forbidden(format!(
-        "The namespace {namespace} may not declare realms on {}. Add it to that connection's spec.admins.namespaces.",
-        connection.key
-    )))
 }
 
 async fn credentials(auth: &Auth, lookup: &dyn Lookup) -> Result<Credentials> {

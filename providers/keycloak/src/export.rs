@@ -6,13 +6,12 @@
 use std::collections::HashMap;
 
 use fairlead_core::{Error, Result};
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::{
     api::{Admin, Path},
-    engine::fields::{list, slot, text},
-    import::entries,
+    fields::{entries, list, slot, text},
     kinds::is_secret_hidden,
 };
 
@@ -28,13 +27,13 @@ pub async fn outline(api: &Admin, realm: &Path) -> Result<Value> {
     for client in clients.iter_mut().filter(|client| is_secret_hidden(client)) {
         client["secret"].take();
     }
-    let roles = each(&clients, |client| roles_of(api, realm, client)).await?;
+    let roles = each(&clients, |client| own_roles(api, realm, client)).await?;
     *slot(&mut export, "roles.client") = clients.iter().map(|client| text(&client["clientId"])).zip(roles).collect();
     export["clients"] = clients.into();
     Ok(export)
 }
 
-async fn roles_of(api: &Admin, realm: &Path, client: &Value) -> Result<Value> {
+async fn own_roles(api: &Admin, realm: &Path, client: &Value) -> Result<Value> {
     let roles: Option<Vec<Value>> =
         api.find(&path_of(realm, client).join(&["roles"]).with("briefRepresentation", "false")).await?;
     Ok(roles.into_iter().flatten().filter(Value::is_object).collect())
@@ -122,11 +121,8 @@ pub async fn each<'a, T, F>(items: &'a [Value], read: impl Fn(&'a Value) -> F) -
 where
     F: Future<Output = Result<T>>,
 {
-    let mut all = Vec::new();
-    for batch in items.chunks(AT_A_TIME) {
-        all.extend(try_join_all(batch.iter().map(&read)).await?);
-    }
-    Ok(all)
+    // A closure that takes a reference would keep the future from being Send.
+    stream::iter(0..items.len()).map(|index| read(&items[index])).buffered(AT_A_TIME).try_collect().await
 }
 
 fn path_of(realm: &Path, client: &Value) -> Path {

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::{
     api::{Admin, Event, Path},
-    engine::{Entity, fields::text},
+    engine::Entity,
+    fields::text,
     kinds::{Client, ClientScope, Component, Flow, Group, IdentityProvider, Organization, Realm, Role, User},
 };
 

@@ -1,26 +1,32 @@
 //! Keycloak's realms and all that is in them, as Fairlead kinds.
 //!
-//! `api` is the one Admin API client. `engine` is the one implementation of the provider contract: read the
-//! object, overlay what is declared, put it back, then mend its links, which `sets` list and change. Each module in
-//! `kinds` gives the engine a spec and a table of how Keycloak treats that object. `tenancy` guards what other
-//! namespaces declare, `feed` tells from admin events what to look at, and `import` turns an export into specs.
+//! Each module imports only those before it:
+//!
+//! - `fields` compares Keycloak's JSON, and `api` is the one Admin API client. `parent` follows a `realmRef`.
+//! - `engine` is the one implementation of the provider contract: read the object, overlay what is declared, put it
+//!   back, then mend its links, which `sets` list and change. `tenancy` guards what other namespaces declare.
+//! - Each module in `kinds` gives the engine a spec, and a table of how Keycloak treats that object.
+//! - `export` reads a whole realm, for `import` to turn into specs and for `marked` to search. `feed` tells from admin
+//!   events what to look at, and `connection` offers both to the runtime.
 
 mod api;
+mod built_in;
 mod connection;
 mod engine;
 mod export;
 mod feed;
+mod fields;
 pub mod import;
 mod kinds;
 mod marked;
+mod names;
+mod parent;
 mod sets;
 mod tenancy;
 
 use fairlead_core::pass::Registry;
 
 use crate::engine::Engine;
-
-const GROUP: &str = "keycloak.fairlead.dev";
 
 /// Adds the Keycloak kinds to a registry.
 pub fn register(registry: &mut Registry) {

@@ -5,13 +5,10 @@ use serde_json::Value;
 
 use crate::{
     api::{Admin, Path},
-    engine::{
-        Entity, Found, Marks,
-        fields::{list, text},
-        marks,
-    },
+    engine::{Entity, Found, Marks, marks},
     export,
-    import::{groups_in, values},
+    fields::{list, text, values},
+    import::groups_in,
     kinds::{
         Client, ClientScope, Component, Flow, Group, IdentityProvider, Organization, Realm, Role, User, marked_users,
     },

@@ -13,7 +13,7 @@ use cel::{Env, ExecutionError, IdedExpr, RuntimeOptions, Value, extensions, pars
 
 pub use self::values::{Scope, Unresolved};
 use self::{cost::Cost, meter::Meter};
-use crate::{Error, Result, Strings, plan::shorten};
+use crate::{Error, Result, Strings, contract::plan::shorten};
 
 /// The names before the dots of functions, and those of types.
 const LIBRARIES: [&str; 8] = ["base64", "optional", "strings", "string", "int", "bool", "list", "map"];

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{await_dependents, finalizer_patch};
 use crate::{
     Api, ConnectionSettings, Connector, Destination, Hint, InUse, Lookup, Mark, Object, ObjectType, Pace, Place,
-    Result, Rights, Stopwatch, Strings, World, crd, definition::Definition, typed,
+    Result, Rights, Stopwatch, Strings, World, definition::Definition, resource::crd, typed,
 };
 
 /// A [`Connector`] with its types hidden.

@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
 
-use super::{MOST_ROUNDS, Pass, await_dependents, finalizer_patch, hold, open};
+use super::{
+    MOST_ROUNDS, Pass, await_dependents, finalizer_patch, hold, open,
+    owned::{Edit, Owner},
+};
 use crate::{
     Class, Error, Kind, Mark, Memo, Next, Notice, Object, ObjectType, Place, Plan, Reason, Report, Result, Thing, Wait,
-    mark::Claimant,
-    owned::{Edit, Owner},
+    access::mark::Claimant,
     spec::{Common, DeletionPolicy, Mode},
 };
 

@@ -1,198 +1,37 @@
 //! One pass over one resource, for any kind.
 //!
-//! [`Managed`] and [`Connection`] hide a kind's types, so the runtime can hold all kinds in one list.
+//! `converge` is the pass from top to bottom, with `resolve` before its first call and `publish` after its last.
+//! `deletion` takes its place for a resource that is going, and `rehearsal` stops at its first write. This file has the
+//! state that they share, and the one place where a step is taken.
 
 mod connection;
 mod converge;
 mod deletion;
+mod managed;
+pub(crate) mod owned;
 mod publish;
+mod registry;
 mod rehearsal;
 mod resolve;
+pub(crate) mod secret;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use serde_json::{Value, json};
 
-pub use self::connection::{Connection, admit};
+pub use self::{
+    connection::{Connection, admit},
+    managed::{Listed, Managed, Surveyor},
+    registry::Registry,
+};
 use crate::{
-    Class, Connector, Depth, Error, Kind, KindInfo, Lookup, Mark, Memo, Next, Notice, Object, ObjectType, Place,
-    Preview, Query, Reason, Report, Result, Step, Strings, Thing, World, crd,
-    spec::{Common, DeletionPolicy, Mode},
+    Class, Error, Kind, KindInfo, Mark, Memo, Next, Notice, Object, Place, Preview, Query, Reason, Report, Result,
+    Step, Strings, World,
+    spec::{Common, Mode},
 };
 
 /// A pass that is still planning steps after this many rounds is not getting anywhere.
 const MOST_ROUNDS: usize = 12;
-
-/// The kinds that one binary knows.
-#[derive(Clone, Default)]
-pub struct Registry {
-    /// The kinds that open connections.
-    pub connections: Vec<Arc<dyn Connection>>,
-    /// The kinds that manage things through them.
-    pub managed: Vec<Arc<dyn Managed>>,
-}
-
-impl Registry {
-    /// Adds a kind of connection.
-    pub fn connector(&mut self, connector: impl Connector) {
-        self.connections.push(Arc::new(connector));
-    }
-
-    /// Adds a kind of resource.
-    pub fn kind(&mut self, kind: impl Kind) {
-        self.managed.push(Arc::new(kind));
-    }
-
-    /// The types of all its kinds, connections first.
-    pub fn types(&self) -> impl Iterator<Item = ObjectType> {
-        let connections = self.connections.iter().map(|kind| kind.object_type());
-        connections.chain(self.managed.iter().map(|kind| kind.info().object_type))
-    }
-
-    /// Whether the resources of this kind are in no namespace.
-    pub fn is_global(&self, kind: &str) -> bool {
-        self.find_connection(kind).is_some() || self.find_managed(kind).is_some_and(Managed::is_global)
-    }
-
-    /// Whether it has a kind with this name.
-    pub fn has(&self, kind: &str) -> bool {
-        self.types().any(|it| it.kind == kind)
-    }
-
-    /// The kind of connection with this name.
-    pub fn find_connection(&self, kind: &str) -> Option<&dyn Connection> {
-        self.connections.iter().map(AsRef::as_ref).find(|it| it.object_type().kind == kind)
-    }
-
-    /// The kind of resource with this name.
-    pub fn find_managed(&self, kind: &str) -> Option<&dyn Managed> {
-        self.managed.iter().map(AsRef::as_ref).find(|it| it.info().object_type.kind == kind)
-    }
-
-    /// The CustomResourceDefinitions of all its kinds.
-    pub fn definitions(&self) -> Vec<Value> {
-        let connections = self.connections.iter().map(|kind| kind.definition());
-        connections.chain(self.managed.iter().map(|kind| kind.definition())).collect()
-    }
-}
-
-/// A [`Kind`] with its types hidden.
-#[async_trait]
-pub trait Managed: Send + Sync {
-    /// Facts about the kind.
-    fn info(&self) -> KindInfo;
-
-    /// Its CustomResourceDefinition.
-    fn definition(&self) -> Value;
-
-    /// Whether its resources are in no namespace.
-    fn is_global(&self) -> bool {
-        false
-    }
-
-    /// Whether its passes need [`Object::whole`].
-    fn needs_whole(&self) -> bool {
-        false
-    }
-
-    /// Makes the thing equal to the resource, or finishes the resource's deletion.
-    async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report;
-
-    /// What that would do. Nothing is written, to `world` or to the provider.
-    async fn preview(&self, resource: Arc<Object>, world: &dyn World, depth: Depth) -> Preview;
-
-    /// Follows the references that lead to the resource's place. The first that it asks for is its parent.
-    fn locate(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Place>;
-
-    /// Lists the things below `parent`, and shows each to the surveyor.
-    async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()>;
-}
-
-/// Is shown the things of a survey.
-#[async_trait]
-pub trait Surveyor: Send {
-    /// How many things it is still looking for.
-    fn unseen(&self) -> usize;
-
-    /// Looks at the thing with this name.
-    async fn visit(&mut self, name: &str, thing: &dyn Listed);
-}
-
-/// A thing from a listing.
-#[async_trait]
-pub trait Listed: Send + Sync {
-    /// What a pass over `resource` would report, if it would write nothing. Writes nothing itself.
-    async fn review(&self, resource: Arc<Object>, world: &dyn World) -> Option<Report>;
-
-    /// The preview of such a pass, if the listing shows that it would take no step.
-    async fn preview(&self, resource: Arc<Object>, world: &dyn World) -> Option<Preview>;
-}
-
-#[async_trait]
-impl<K: Kind> Managed for K {
-    fn info(&self) -> KindInfo {
-        Kind::info(self)
-    }
-
-    fn definition(&self) -> Value {
-        let info = Kind::info(self);
-        let fate = match info.deletion_policy {
-            DeletionPolicy::Delete => "Delete",
-            DeletionPolicy::Retain => "Retain",
-        };
-        let description = format!("{} Its default deletionPolicy is {fate}.", info.description);
-        crd::definition::<Common>(self.schema(), info.object_type, "Namespaced", &description, info.columns)
-    }
-
-    async fn reconcile(&self, resource: Arc<Object>, world: &dyn World) -> Report {
-        let mut pass = Pass::new(self, resource, world);
-        let report = pass.run().await.unwrap_or_else(Report::from);
-        Report { outputs: pass.outputs, notices: pass.notices, ..report }
-    }
-
-    async fn preview(&self, resource: Arc<Object>, world: &dyn World, depth: Depth) -> Preview {
-        Pass::new(self, resource, world).rehearse(depth, None).await
-    }
-
-    fn locate(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Place> {
-        Ok(Kind::locate(self, resource, &resource.spec()?, lookup)?.place)
-    }
-
-    async fn survey(&self, parent: &Place, world: &dyn World, surveyor: &mut dyn Surveyor) -> Result<()> {
-        let api = open::<K>(world, parent, false)?;
-        let mut next = Some(0);
-        // Among many things of others, reading each of ours costs less than further pages do.
-        for _ in 0..surveyor.unseen() {
-            let Some(cursor) = next.filter(|_| surveyor.unseen() > 0) else { break };
-            let page = Kind::survey(self, &api, parent, cursor).await?;
-            for thing in page.things {
-                surveyor.visit(thing.identity().1, &Entry { kind: self, thing: &thing }).await;
-            }
-            next = page.next;
-        }
-        Ok(())
-    }
-}
-
-struct Entry<'a, K: Kind> {
-    kind: &'a K,
-    thing: &'a K::Observed,
-}
-
-#[async_trait]
-impl<K: Kind> Listed for Entry<'_, K> {
-    async fn review(&self, resource: Arc<Object>, world: &dyn World) -> Option<Report> {
-        let mut pass = Pass::new(self.kind, resource, world);
-        let report = pass.review(self.thing).await.ok()??;
-        Some(Report { outputs: pass.outputs, ..report })
-    }
-
-    async fn preview(&self, resource: Arc<Object>, world: &dyn World) -> Option<Preview> {
-        let preview = Pass::new(self.kind, resource, world).rehearse(Depth::Plan, Some(self.thing)).await;
-        (preview.steps.is_empty() && preview.hindrance.is_none()).then_some(preview)
-    }
-}
 
 /// The state of one pass.
 struct Pass<'a, K> {

@@ -1,10 +1,11 @@
 //! From a thing's outputs to the Kubernetes objects that its resource owns.
 
-use super::{Pass, resolve::Intent};
-use crate::{
-    Error, Key, Kind, Result,
+use super::{
+    Pass,
     owned::{Edit, Owner},
+    resolve::Intent,
 };
+use crate::{Error, Key, Kind, Result};
 
 /// What is needed to publish a thing's outputs.
 #[derive(Default)]

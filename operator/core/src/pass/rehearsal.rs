@@ -1,9 +1,8 @@
 //! A pass that stops where it would first write to its provider, and tells what it would do.
 
-use super::{Pass, open, resolve::Intent};
+use super::{Pass, open, owned::Edit, resolve::Intent};
 use crate::{
     Action, Class, Depth, Error, Forecast, Key, Kind, Place, Preview, Reason, Result, Summary, Wait,
-    owned::Edit,
     spec::{Common, Mode},
 };
 

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Pass;
+use super::{Pass, owned::Owner, secret::GeneratedSecret};
 use crate::{
     ConnectionSettings, Error, Inputs, Key, Kind, Mark, Object, ObjectType, Place, Result, Site, Thing,
-    mark::Claimant,
-    owned::Owner,
-    secret::GeneratedSecret,
+    access::mark::Claimant,
     spec::{Common, Mode, Output},
 };
 

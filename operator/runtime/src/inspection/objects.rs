@@ -7,7 +7,7 @@ use fairlead_core::{INSTANCE_LABEL, Kubernetes, Object, ObjectType, Result, Serv
 use serde_json::Value;
 
 use super::Snapshot;
-use crate::{store::Role, watch::Source};
+use crate::source::{Role, Source};
 
 #[async_trait]
 impl Kubernetes for Snapshot {

@@ -79,16 +79,16 @@ impl Stage<'_> {
     }
 
     async fn take_batch(&mut self, kind: &dyn Managed, mut batch: Vec<Arc<Object>>, manner: Manner<'_>) -> Vec<Trial> {
-        let mut trials = Vec::new();
+        let mut trials = Trials::new();
         if manner.depth == Depth::Plan && kind.info().surveyed {
-            trials = self.survey(kind, &mut batch, manner).await;
+            trials = self.survey(kind, &batch, manner).await;
         }
+        batch.retain(|resource| !trials.contains_key(&resource.key));
         trials.extend(self.try_all(kind, batch, manner).await);
-        trials.sort_by(|one, other| one.resource.key.cmp(&other.resource.key));
 
         // Those with one exclusion take turns, and each is previewed again once it can see what those before it make.
         let (mut waves, mut turns) = (BTreeMap::<usize, Vec<Trial>>::new(), HashMap::new());
-        for trial in trials {
+        for trial in trials.into_values() {
             let turn =
                 trial.preview.exclusion.clone().map(|name| *turns.entry(name).and_modify(|it| *it += 1).or_insert(1));
             waves.entry(turn.unwrap_or(0)).or_default().push(trial);
@@ -97,7 +97,8 @@ impl Stage<'_> {
         for (turn, mut wave) in waves {
             if turn > 0 {
                 let resources = wave.into_iter().map(|trial| trial.resource).collect();
-                wave = self.try_all(kind, resources, Manner { progress: &|_| (), ..manner }).await;
+                wave =
+                    self.try_all(kind, resources, Manner { progress: &|_| (), ..manner }).await.into_values().collect();
             }
             for mut trial in wave {
                 if let Err(conflict) = self.settle(&trial, manner.depth) {
@@ -109,13 +110,10 @@ impl Stage<'_> {
         settled
     }
 
-    /// Gives the trials in the order of their keys.
-    async fn try_all(&self, kind: &dyn Managed, resources: Vec<Arc<Object>>, manner: Manner<'_>) -> Vec<Trial> {
+    async fn try_all(&self, kind: &dyn Managed, resources: Vec<Arc<Object>>, manner: Manner<'_>) -> Trials {
         let each = stream::iter(resources).map(|resource| self.try_one(kind, resource, manner.depth));
-        let mut trials: Vec<Trial> =
-            each.buffer_unordered(manner.concurrency).inspect(|_| (manner.progress)(1)).collect().await;
-        trials.sort_by(|one, other| one.resource.key.cmp(&other.resource.key));
-        trials
+        let trials = each.buffer_unordered(manner.concurrency).inspect(|_| (manner.progress)(1));
+        trials.map(|trial| (trial.resource.key.clone(), trial)).collect().await
     }
 
     pub async fn try_one(&self, kind: &dyn Managed, resource: Arc<Object>, depth: Depth) -> Trial {
@@ -123,8 +121,8 @@ impl Stage<'_> {
         Trial::new(resource.clone(), kind.preview(resource, &view, depth).await, view)
     }
 
-    /// Takes out of `batch` the resources that a listing shows to need no step.
-    async fn survey(&self, kind: &dyn Managed, batch: &mut Vec<Arc<Object>>, manner: Manner<'_>) -> Vec<Trial> {
+    /// The trials of those resources that a listing shows to need no step.
+    async fn survey(&self, kind: &dyn Managed, batch: &[Arc<Object>], manner: Manner<'_>) -> Trials {
         let mut families: BTreeMap<Place, HashMap<String, Arc<Object>>> = BTreeMap::new();
         for resource in batch.iter().filter(|resource| !resource.deleting) {
             if let Ok(place) = kind.locate(resource, &self.view()) {
@@ -139,8 +137,7 @@ impl Stage<'_> {
                 kind.survey(&parent, &self.view(), &mut round).await.ok();
             }
         }
-        batch.retain(|resource| !seen.contains_key(&resource.key));
-        seen.into_values().collect()
+        seen
     }
 
     /// Has the stage show what the pass would leave, unless another resource was there first.

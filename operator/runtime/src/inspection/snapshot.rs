@@ -13,8 +13,9 @@ use futures::future::try_join_all;
 use parking_lot::Mutex;
 
 use crate::{
-    Cluster, sources,
-    store::{Role, Store},
+    cluster::Cluster,
+    source::{Role, sources},
+    state::store::Store,
 };
 
 /// Resources, namespaces and Secrets.

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{Snapshot, snapshot::role_of};
-use crate::{store::Store, world::NAMED_DEPENDENTS};
+use crate::state::store::{NAMED_DEPENDENTS, Store};
 
 pub struct Stage<'a> {
     pub registry: &'a Registry,

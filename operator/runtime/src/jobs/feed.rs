@@ -2,7 +2,7 @@
 
 use fairlead_core::{Key, Next, Place, World};
 
-use crate::world::JobWorld;
+use super::world::JobWorld;
 
 pub async fn run(world: &JobWorld<'_>, connection: &Key) -> Next {
     let operator = world.operator;
@@ -12,7 +12,7 @@ pub async fn run(world: &JobWorld<'_>, connection: &Key) -> Next {
         let in_use = |place: &Place| operator.state.lock().store.within(place).next().is_some();
         for hint in kind.changes(&api, &in_use).await {
             tracing::debug!(kind = hint.kind, within = %hint.within, "changed outside");
-            operator.update(|state| state.heed(&hint));
+            operator.state.update(|state| state.heed(&hint));
         }
     }
     Next::After(interval)

@@ -1,10 +1,12 @@
-//! Runs one job from start to end: the pass or survey itself, then its status and Events.
+//! Runs each job from start to end: the pass, probe or survey itself, then its status and Events.
 
+mod define;
 mod feed;
 pub mod probe;
 mod shard;
 mod status;
 mod survey;
+mod world;
 
 use std::{
     panic::AssertUnwindSafe,
@@ -15,13 +17,15 @@ use std::{
 
 use fairlead_core::{Error, Key, Next, Object, Report};
 use futures::FutureExt;
+use tokio::task::JoinSet;
 use tracing::Instrument;
 
+use self::world::JobWorld;
 use crate::{
-    Operator,
+    lease::Term,
+    operator::Operator,
     scheduler::{Health, LaneId},
     state::Job,
-    world::JobWorld,
 };
 
 /// Every call has a deadline of its own. This one is for a kind that forgets that.
@@ -29,11 +33,31 @@ const DEADLINE: Duration = Duration::from_mins(15);
 /// A settled resource hears of trouble on a healthy connection only when it lasts this many passes.
 const PATIENCE: u32 = 2;
 
-pub async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
+/// Starts each job when the scheduler says so, for ever.
+pub async fn dispatch(operator: &Arc<Operator>, term: &Term, running: &mut JoinSet<()>) {
+    loop {
+        let deadline = {
+            let (mut state, now) = (operator.state.lock(), Instant::now());
+            while let Some((job, lane, waited)) = state.scheduler.next(now) {
+                if let LaneId::Of(connection) = &lane
+                    && state.has_lane(connection)
+                {
+                    operator.metrics.waited(connection, waited);
+                }
+                running.spawn(term.clone().bound(Box::pin(run(operator.clone(), job, lane))));
+            }
+            state.scheduler.deadline(now).unwrap_or(now + Duration::from_hours(1))
+        };
+        while running.try_join_next().is_some() {}
+        let _ = tokio::time::timeout_at(deadline.into(), operator.state.updated()).await;
+    }
+}
+
+async fn run(operator: Arc<Operator>, job: Job, lane: LaneId) {
     let world = JobWorld::new(&operator, &job, &lane);
     let next = shard::until_moved(&world, pin!(work(&world))).await;
     let ending = world.end(next);
-    operator.update(|state| state.finish(&job, &lane, ending, Instant::now()));
+    operator.state.update(|state| state.finish(&job, &lane, ending, Instant::now()));
 }
 
 async fn work(world: &JobWorld<'_>) -> Next {

@@ -7,12 +7,10 @@ use fairlead_core::{
     pass::{Connection, admit},
 };
 
-use super::contain;
+use super::{contain, define::define, world::JobWorld};
 use crate::{
-    defined::define,
     scheduler::{Health, LaneId},
     state::Opened,
-    world::JobWorld,
 };
 
 /// How often a dead endpoint is called, and how long a probe may take.
@@ -93,7 +91,7 @@ async fn open(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) ->
 }
 
 fn set_health(world: &JobWorld, resource: &Object, fault: Option<Error>) {
-    world.operator.update(|state| {
+    world.operator.state.update(|state| {
         // After an edit the lane stays held, for the probe of the new spec.
         let probed = |now: &std::sync::Arc<Object>| (&now.uid, now.generation) == (&resource.uid, resource.generation);
         if state.store.object(&resource.key).as_ref().is_some_and(probed)

@@ -7,7 +7,8 @@ use std::{future::poll_fn, pin::pin, task::Poll, time::Instant};
 
 use fairlead_core::{Lookup, Next, Object};
 
-use crate::{lease::LEASE, scheduler::LaneId, world::JobWorld};
+use super::world::JobWorld;
+use crate::{lease::LEASE, scheduler::LaneId};
 
 /// Whether this shard attends to a resource. If it is a connection that has gone to another, it is closed here.
 pub fn claims(world: &JobWorld, resource: &Object) -> bool {
@@ -19,7 +20,7 @@ pub fn claims(world: &JobWorld, resource: &Object) -> bool {
         let named = resource.memo().map(|memo| memo.place).or_else(located).and_then(|place| place.connection());
         named.filter(|connection| world.get(connection).is_some())
     };
-    world.operator.update(|state| {
+    world.operator.state.update(|state| {
         // The resources of a kind that was defined at run time are seen by no other shard.
         let connection = connection.as_ref().or_else(|| Some(state.defined(key.kind())?.0));
         let is_ours = state.serves(connection);

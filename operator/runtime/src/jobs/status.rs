@@ -3,7 +3,8 @@
 use fairlead_core::{Key, Notice, Object, Report, Result, Status, World, digest};
 use serde_json::{Value, json};
 
-use crate::{cluster::EVENT, world::JobWorld};
+use super::world::JobWorld;
+use crate::cluster::EVENT;
 
 /// Writes what a report says about `resource`, if that is news.
 pub async fn publish(world: &JobWorld<'_>, resource: &Object, report: &Report) -> Result<()> {

@@ -10,8 +10,8 @@ use fairlead_core::{
     pass::{Listed, Surveyor},
 };
 
-use super::{PATIENCE, status};
-use crate::{scheduler::Urgency, world::JobWorld};
+use super::{PATIENCE, status, world::JobWorld};
+use crate::scheduler::Urgency;
 
 pub async fn run(world: &JobWorld<'_>, kind: &str, parent: &Place) -> Next {
     let operator = world.operator;
@@ -39,7 +39,7 @@ pub async fn run(world: &JobWorld<'_>, kind: &str, parent: &Place) -> Next {
             next = retry;
         }
     }
-    operator.update(|state| {
+    operator.state.update(|state| {
         for key in round.unseen.values().chain(&round.suspects) {
             if state.resting.contains(key) {
                 state.wake(key, Urgency::Drift);
@@ -70,7 +70,7 @@ impl Surveyor for Round<'_> {
         let world = JobWorld::new(operator, self.world.job, lane);
         let report = thing.review(resource.clone(), &world).await;
         match report.filter(|report| status::change(&world, &resource, report).is_none()) {
-            Some(Report { next: next @ Next::Survey { sweep }, .. }) => operator.update(|state| {
+            Some(Report { next: next @ Next::Survey { sweep }, .. }) => operator.state.update(|state| {
                 // If it has had a pass meanwhile, that knows better.
                 if state.resting.contains(&key)
                     && state.store.object(&key).is_some_and(|it| it.version == resource.version)

@@ -12,9 +12,8 @@ use serde_json::{Map, Value, json};
 pub use self::related::Rule;
 use crate::{
     children::{Children, Expansion, Owner, readiness, text},
-    logic::check_child,
     spec::{Hook, Hooks, LogicSpec, Method, Version},
-    types::Types,
+    types::{Types, check_child},
 };
 
 /// A logic that is in hooks.

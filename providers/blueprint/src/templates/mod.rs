@@ -11,9 +11,8 @@ use serde_json::Value;
 pub use self::expansion::Surroundings;
 use self::tree::Tree;
 use crate::{
-    logic::check_child,
     spec::{Method, Resource},
-    types::Types,
+    types::{Types, check_child},
 };
 
 const SELF: &str = "self";

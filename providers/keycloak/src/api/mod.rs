@@ -3,6 +3,7 @@
 mod catalogue;
 mod events;
 mod reply;
+pub mod search;
 mod token;
 
 use std::time::Duration;

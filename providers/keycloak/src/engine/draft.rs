@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Payload, Table, fields, record::Record};
+use super::{Payload, Table, record::Record};
+use crate::fields;
 
 /// What Keycloak shows in place of a stored password.
 pub const MASK: &str = "**********";

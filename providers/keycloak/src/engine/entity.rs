@@ -13,12 +13,12 @@ use serde_json::Value;
 
 use super::{
     Draft, Findings, Op, Preparation, Table,
-    fields::{Fields, text},
     links::{Member, States, Wishes},
 };
 use crate::{
     api::{Admin, Choice, Path},
-    connection::require_admin,
+    fields::{Fields, text},
+    parent::require_admin,
 };
 
 /// What is particular to one kind of Keycloak object. Bodies are in the engine's form: see [`Marks`](super::Marks).

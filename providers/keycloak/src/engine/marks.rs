@@ -6,12 +6,11 @@
 use fairlead_core::{Mark, Place, Result, digest};
 use serde_json::{Map, Value, json};
 
-use super::{
-    Entity, Found,
+use super::{Found, Table, realm_path};
+use crate::{
+    api::Admin,
     fields::{self, text},
-    table::realm_path,
 };
-use crate::{api::Admin, kinds::Realm};
 
 /// What fits into one value of a list, with its number before it.
 const PIECE: usize = 250;
@@ -114,7 +113,7 @@ pub async fn keep_in_realm(api: &Admin, kind: &str, place: &Place, attributes: &
         Value::Null => fields::remove(&mut realm, &name),
         _ => *fields::slot(&mut realm, &name) = attributes.to_string().into(),
     }
-    api.put(&path, &Realm::TABLE.sendable(realm)).await
+    api.put(&path, &Table::OF_REALMS.sendable(realm)).await
 }
 
 #[cfg(test)]

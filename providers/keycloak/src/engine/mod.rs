@@ -2,10 +2,10 @@
 
 mod draft;
 mod entity;
-pub mod fields;
 mod findings;
 pub mod links;
 pub mod marks;
+mod places;
 mod planning;
 mod record;
 mod table;
@@ -27,13 +27,14 @@ pub use self::{
     entity::{Desired, Entity, Found, Observed, Restraint},
     findings::Findings,
     marks::Marks,
+    places::{realm_of, realm_path},
     record::Record,
-    table::{Table, realm_of, realm_path},
+    table::Table,
 };
 use crate::{
     api::{Admin, PAGE_SIZE, is_last_page},
-    kinds::Parent,
-    sets,
+    fields,
+    parent::Parent,
 };
 
 /// How often, at the least, something is looked for that only Keycloak can tell us of.
@@ -257,7 +258,7 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     async fn lacks(&self, api: &Admin, place: &Place) -> Result<bool> {
-        sets::lacks(api, place).await
+        places::lacks(api, place).await
     }
 
     async fn survey(&self, api: &Admin, parent: &Place, cursor: usize) -> Result<Page<Observed>> {

@@ -3,9 +3,8 @@
 use fairlead_core::{Action, Error, Place, Plan, Reason, Result, Situation, Step, Summary, Thing, Wait};
 use serde_json::{Value, json};
 
-use super::{
-    Desired, Draft, Entity, Marks, NAMED_AT_BIRTH, Observed, Op, POLL, Record, Restraint, fields, links, realm_of,
-};
+use super::{Desired, Draft, Entity, Marks, NAMED_AT_BIRTH, Observed, Op, POLL, Record, Restraint, links, realm_of};
+use crate::fields;
 
 pub fn creation<E: Entity>(desired: &Desired<E::Context>, situation: Situation<'_>) -> Plan<Op> {
     let (table, nothing) = (&E::TABLE, Record::default());

@@ -30,7 +30,7 @@ impl Record {
     }
 
     pub fn of(body: &Value) -> Self {
-        let text = super::fields::get(body, Self::PATH).as_str();
+        let text = crate::fields::get(body, Self::PATH).as_str();
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 }

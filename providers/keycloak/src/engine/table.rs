@@ -6,12 +6,11 @@ use fairlead_core::{Error, Mark, Place, Result, spec::SecretValue};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{
-    MASK, Marks,
+use super::{MASK, Marks, links::Link, realm_path};
+use crate::{
+    api::Path,
     fields::{self, Fields, text},
-    links::Link,
 };
-use crate::api::Path;
 
 /// Fields are named by path: `enabled`, or `attributes.frontendUrl` for an entry of a map.
 pub struct Table {
@@ -72,6 +71,15 @@ impl Table {
         links: &[],
     };
 
+    /// What it takes to write a realm, which the engine itself does for marks that are kept there.
+    pub const OF_REALMS: Self = Self {
+        key: "realm",
+        label: "realm",
+        address: "realm",
+        not_sent_back: &["clientProfiles", "clientPolicies", "notBefore"],
+        ..Self::PLAIN
+    };
+
     pub fn collection_path(&self, place: &Place) -> Result<Path> {
         Ok(if self.collection.is_empty() {
             Path::new(&["admin", "realms"])
@@ -122,15 +130,4 @@ impl Table {
         }
         Ok(())
     }
-}
-
-/// The realm of a place, in the Admin API.
-pub fn realm_path(place: &Place) -> Result<Path> {
-    Ok(Path::realm(place.require("realm")?))
-}
-
-/// The place of the realm that a place is in.
-pub fn realm_of(place: &Place) -> Place {
-    let above = std::iter::successors(Some(place.clone()), |place| Some(place.parent()));
-    above.take_while(|place| place.get("realm").is_some()).last().unwrap_or_else(|| place.clone())
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Importer, casting::Piece, entries, is_on};
-use crate::engine::fields::{self, list, text};
+use super::{Importer, casting::Piece, is_on};
+use crate::fields::{self, entries, list, text};
 
 const FIELD: &str = "authorizationSettings";
 

@@ -9,14 +9,11 @@ use fairlead_core::{
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{
-    Importer,
+use super::Importer;
+use crate::{
     built_in::{BY_MEMBER, facts_of},
-    entries,
-};
-use crate::engine::{
-    Entity, MASK,
-    fields::{self, list, text},
+    engine::{Entity, MASK},
+    fields::{self, entries, list, text},
 };
 
 /// Fields that Keycloak draws, derives from others, or no longer reads.

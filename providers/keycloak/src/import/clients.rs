@@ -5,18 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{
-    Importer, built_in,
+    Importer,
     casting::{Piece, Source},
-    entries, is_on,
+    is_on,
     realm::SCOPE_LISTS,
     roles::held_by,
 };
 use crate::{
-    engine::{
-        Entity, MASK,
-        fields::{self, list, text},
-        links::Member,
-    },
+    built_in,
+    engine::{Entity, MASK, links::Member},
+    fields::{self, entries, list, text},
     kinds::{Client, ClientScope, OIDC, uses_secret},
     sets::UMA_PROTECTION,
 };

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use fairlead_core::{Error, Result, import::Import};
 use serde_json::Value;
 
-use super::{Importer, Options, built_in, entries};
-use crate::engine::fields::{list, text};
+use super::{Importer, Options};
+use crate::{
+    built_in,
+    fields::{entries, list, text},
+};
 
 const USERS: [&str; 2] = ["users", "federatedUsers"];
 

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::Options;
 use crate::{
     api::{Admin, Path},
-    engine::fields::{list, text},
     export,
+    fields::{list, text},
     kinds::STORAGE,
 };
 

@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{
-    Importer, built_in,
+    Importer,
     casting::{Piece, Source, is_secret, secret_text},
-    entries, is_on,
+    is_on,
 };
 use crate::{
-    engine::{
-        MASK,
-        fields::{list, text},
-    },
+    built_in,
+    engine::MASK,
+    fields::{entries, list, text},
     kinds::{Flow, NOT_IN_ALIASES},
 };
 

@@ -8,7 +8,6 @@
 //! realm cannot be said, the whole field is left out.
 
 mod authorization;
-pub(crate) mod built_in;
 mod casting;
 mod clients;
 mod exports;
@@ -24,12 +23,15 @@ mod roles;
 use std::collections::BTreeSet;
 
 use fairlead_core::{Api, Result, import::Import, typed};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 pub use self::exports::Exports;
 pub(crate) use self::people::groups_in;
-use self::{built_in::Facts, roles::Roles};
-use crate::engine::fields::text;
+use self::roles::Roles;
+use crate::{
+    built_in::{self, Facts},
+    fields::text,
+};
 
 /// What to import, and how.
 #[derive(Clone, Default)]
@@ -107,15 +109,6 @@ impl<'a> Importer<'a> {
         let version = text(&self.export["keycloakVersion"]).split('.').next().and_then(|it| it.parse::<u32>().ok());
         !self.is_live && version.is_some_and(|version| version < major)
     }
-}
-
-/// The values of an object, or none.
-pub(crate) fn values(object: &Value) -> impl Iterator<Item = &Value> {
-    entries(object).map(|(_, value)| value)
-}
-
-pub(crate) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flat_map(Map::iter)
 }
 
 /// Keycloak also reads a truth value from text.

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use super::{
     Importer,
     casting::{Piece, Source, secret_text},
-    entries, is_on,
+    is_on,
     realm::action_today,
     roles::{Set, held_by},
 };
 use crate::{
-    engine::fields::{list, text},
-    kinds::{Group, Organization, User, profile},
+    fields::{entries, list, text},
+    kinds::{Group, Organization, User},
+    sets::profile,
 };
 
 /// All groups of an export at any depth, each with the names on the way to it.
@@ -139,7 +140,7 @@ impl Importer<'_> {
         let users: BTreeSet<String> = users.map(String::from).collect();
         self.add::<Organization>(Source::all::<Organization>(list(&self.export["organizations"])), |_, piece, _| {
             piece.sift_field("attributes");
-            piece.set("domains", crate::engine::fields::stable(piece.get("domains"), false));
+            piece.set("domains", crate::fields::stable(piece.get("domains"), false));
             let providers = piece.take("identityProviders");
             let aliases: BTreeSet<&str> = list(&providers).iter().map(|it| text(&it["alias"])).collect();
             piece.set_members("identityProviders", json!(aliases));

@@ -5,16 +5,14 @@ use serde_json::{Value, json};
 use super::{
     Importer,
     casting::{Piece, Source},
-    entries, is_on,
+    is_on,
     realm::PROFILE,
-    values,
 };
 use crate::{
-    engine::{
-        Entity,
-        fields::{self, list, text},
-    },
-    kinds::{Component, IdentityProvider, KEYS, STORAGE, config_as_text},
+    engine::Entity,
+    fields::{self, entries, list, text, values},
+    kinds::{Component, IdentityProvider, KEYS, STORAGE},
+    sets::config_as_text,
 };
 
 const REGISTRATION: &str = "org.keycloak.services.clientregistration.policy.ClientRegistrationPolicy";

@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 use super::{
     Importer,
     casting::{Piece, Source},
-    entries, is_on,
+    is_on,
 };
 use crate::{
-    engine::{
-        Entity,
-        fields::{self, list, text},
-    },
-    kinds::{Realm, profile, rotation},
+    engine::Entity,
+    fields::{self, entries, list, text},
+    kinds::Realm,
+    sets::{ROTATION_POLICY, profile},
 };
 
 /// What other resources are made from.
@@ -56,7 +55,7 @@ impl Importer<'_> {
 
         for (field, key) in [("clientProfiles", "profiles"), ("clientPolicies", "policies")] {
             let all = piece.take(field);
-            let theirs: Vec<&Value> = list(&all[key]).iter().filter(|it| it["name"] != rotation::POLICY).collect();
+            let theirs: Vec<&Value> = list(&all[key]).iter().filter(|it| it["name"] != ROTATION_POLICY).collect();
             piece.set(field, json!((!theirs.is_empty()).then(|| json!({key: theirs}))));
         }
         let texts = piece.take("localizationTexts");

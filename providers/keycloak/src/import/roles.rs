@@ -6,16 +6,14 @@ use serde_json::{Value, json};
 
 use super::{
     Importer,
-    built_in::Facts,
     casting::{Piece, Source},
     clients::LOCKED,
-    entries, groups_in, values,
+    groups_in,
 };
 use crate::{
-    engine::{
-        fields::{list, text},
-        links::Member,
-    },
+    built_in::Facts,
+    engine::links::Member,
+    fields::{entries, list, text, values},
     kinds::Role,
     sets::UMA_PROTECTION,
 };

@@ -8,16 +8,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Identifier, info, parent::RealmRef, shared::Verbatim};
+use super::{Identifier, info, shared::Verbatim};
 use crate::{
     api::{Admin, Choice},
     engine::{
         Desired, Entity, Found, Marks, Table,
-        fields::{Fields, list},
         links::{Link, Member, Wish},
         marks, realm_path,
     },
-    sets::ComponentMappers,
+    fields::{Fields, list},
+    parent::RealmRef,
+    sets::{ComponentMappers, config_as_lists, config_as_text},
 };
 
 pub const STORAGE: &str = "org.keycloak.storage.UserStorageProvider";
@@ -177,23 +178,4 @@ fn settings(field: &str, config: &Config) -> Result<Fields> {
         Ok((format!("config.{key}"), value))
     };
     config.iter().map(setting).collect()
-}
-
-fn config_values(component: &mut Value) -> impl Iterator<Item = &mut Value> {
-    component.get_mut("config").and_then(Value::as_object_mut).into_iter().flat_map(|config| config.values_mut())
-}
-
-pub fn config_as_text(component: &mut Value) {
-    for value in config_values(component) {
-        if let [only] = list(value) {
-            *value = only.clone();
-        }
-    }
-}
-
-/// An empty list removes a setting.
-pub fn config_as_lists(component: &mut Value) {
-    for value in config_values(component).filter(|value| !value.is_array()) {
-        *value = Some(value.take()).into_iter().filter(|it| !it.is_null()).collect();
-    }
 }

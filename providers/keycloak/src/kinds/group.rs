@@ -9,19 +9,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Text, info,
-    parent::RealmRef,
-    settings,
+    Text, info, settings,
     shared::{GroupPath, Lists, Roles},
 };
 use crate::{
-    api::{Admin, Path},
+    api::{Admin, Path, search::find_group},
     engine::{
         Desired, Entity, Found, Marks, Table, absent,
-        fields::{self, text},
         links::{self, Link},
         realm_path,
     },
+    fields::{self, text},
+    parent::RealmRef,
     sets::Mappings,
 };
 
@@ -124,8 +123,4 @@ impl Entity for Group {
 
 fn names<'a>(resource: &'a Object, spec: &'a Spec) -> impl Iterator<Item = &'a str> {
     spec.path.as_deref().unwrap_or(resource.key.name()).split('/').filter(|name| !name.is_empty())
-}
-
-pub async fn find_group(api: &Admin, realm: &Path, names: Vec<&str>) -> Result<Option<Value>> {
-    api.find(&realm.join(&["group-by-path"]).join(&names)).await
 }

@@ -8,14 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Identifier, LongText};
-use crate::{api::Choice, engine::Draft};
+use crate::{api::Choice, engine::Draft, sets::SALT};
 
 pub const FIELD: &str = "protocolMappers";
 /// Older servers give these mappers to a service account's client, and put them back when they are deleted.
 const SERVERS_OWN: [&str; 3] = ["Client ID", "Client Host", "Client IP Address"];
 const PAIRWISE: &str = "oidc-sha256-pairwise-sub-mapper";
-/// A pairwise mapper breaks every login without this, and a new one would change every user's `sub`.
-pub const SALT: &str = "pairwiseSubAlgorithmSalt";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

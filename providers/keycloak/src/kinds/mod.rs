@@ -6,7 +6,6 @@ mod flow;
 mod group;
 mod mappers;
 mod organization;
-mod parent;
 mod provider;
 mod realm;
 mod role;
@@ -14,25 +13,23 @@ mod scope;
 mod shared;
 mod user;
 
-use fairlead_core::{Connector, KindInfo, ObjectType, text_type};
+use fairlead_core::{KindInfo, ObjectType, text_type};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
     client::{Client, is_secret_hidden, rotation, uses_secret},
-    component::{Component, KEYS, STORAGE, config_as_lists, config_as_text},
+    component::{Component, KEYS, STORAGE},
     flow::{Flow, NOT_IN_ALIASES},
-    group::{Group, find_group},
-    mappers::SALT,
+    group::Group,
     organization::Organization,
-    parent::Parent,
-    provider::{IdentityProvider, find_provider},
+    provider::IdentityProvider,
     realm::Realm,
     role::Role,
     scope::ClientScope,
-    user::{User, find_user, marked_users, profile},
+    user::{User, marked_users},
 };
-use crate::{GROUP, connection::Keycloak};
+use crate::names::{CONNECTION, GROUP};
 
 pub const OIDC: &str = "openid-connect";
 
@@ -41,7 +38,7 @@ const fn info(kind: &'static str, plural: &'static str, noun: &'static str, suff
     KindInfo {
         columns: &[("Realm", ".spec.realmRef.name")],
         pins: &[
-            (Keycloak::TYPE.kind, "realmRef"),
+            (CONNECTION.kind, "realmRef"),
             ("realm", "realmRef"),
             ("scope", "name"),
             ("role", "name"),
@@ -105,6 +102,7 @@ macro_rules! settings {
         }
     };
 }
+
 use settings;
 
 /// Declares text that is one of a few values.
@@ -115,6 +113,7 @@ macro_rules! one_of {
         pub struct $name(pub String);
     };
 }
+
 use one_of;
 
 one_of!(Protocol: ["openid-connect", "saml"]);

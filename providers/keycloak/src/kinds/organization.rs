@@ -8,14 +8,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Identifier, Text, info, parent::RealmRef, settings, shared::Lists};
+use super::{Identifier, Text, info, settings, shared::Lists};
 use crate::{
     api::Admin,
     engine::{
-        Desired, Entity, FEATURE, Found, Marks, Table, fields,
+        Desired, Entity, FEATURE, Found, Marks, Table,
         links::{self, Link, Member, Wish},
         realm_path,
     },
+    fields,
+    parent::RealmRef,
     sets::{OrganizationMembers, OrganizationProviders},
 };
 

@@ -8,14 +8,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Identifier, LongText, Text, flow, info, parent::RealmRef, settings, shared::FlowAlias};
+use super::{Identifier, LongText, Text, flow, info, settings, shared::FlowAlias};
 use crate::{
-    api::{Admin, Choice, Path},
+    api::{Admin, Choice, search::find_provider},
     engine::{
-        Desired, Entity, Found, Marks, Table, fields,
+        Desired, Entity, Found, Marks, Table,
         links::{self, Link, Wish},
         realm_path,
     },
+    fields,
+    parent::RealmRef,
     sets::Mappers,
 };
 
@@ -153,11 +155,4 @@ impl Entity for IdentityProvider {
         let flows = flow::Named::read(api, desired, &FLOWS).await?;
         flows.missing.map_or(Ok(Value::Null), Err)
     }
-}
-
-/// The provider with this alias, if any. Gives nothing if the realm does not exist.
-pub async fn find_provider(api: &Admin, realm: &Path, alias: &str) -> Result<Option<Vec<Value>>> {
-    // Asked for by its alias, a missing one gets a 404 that any proxy could give.
-    let search = realm.join(IdentityProvider::TABLE.collection).with("search", format!("\"{alias}\""));
-    api.all(&search, |provider| provider["alias"] == alias).await
 }

@@ -9,19 +9,23 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Identifier, Text, info,
-    parent::RealmRef,
-    settings,
+    Identifier, Text, info, settings,
     shared::{Lists, Roles},
 };
 use crate::{
-    api::{Admin, Path},
+    api::{
+        Admin, Path,
+        search::{roles_of, search_role},
+    },
     engine::{
-        Desired, Entity, Found, Marks, Table, absent, fields,
+        Desired, Entity, Found, Marks, Table, absent,
         links::{self, Link},
         realm_path,
     },
-    sets::{Composites, roles_of, search_role},
+    fields,
+    names::ROLE,
+    parent::RealmRef,
+    sets::Composites,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,7 +67,7 @@ impl Entity for Role {
     const INFO: KindInfo = KindInfo {
         description: "A role of a Keycloak realm, or of one of its clients.",
         surveyed: true,
-        ..info("KeycloakRole", "keycloakroles", "role", "keycloak-role")
+        ..info(ROLE, "keycloakroles", "role", "keycloak-role")
     };
 
     const TABLE: Table = Table {

@@ -8,13 +8,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Identifier, OIDC, Protocol, Text, info, mappers::Mapper, parent::RealmRef, settings, shared::Roles};
+use super::{Identifier, OIDC, Protocol, Text, info, mappers::Mapper, settings, shared::Roles};
 use crate::{
     api::Admin,
     engine::{
-        Desired, Entity, Found, Table, fields,
+        Desired, Entity, Found, Table,
         links::{self, Link, Wish},
     },
+    fields,
+    parent::RealmRef,
     sets::{Mappers, Mappings},
 };
 

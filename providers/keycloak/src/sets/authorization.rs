@@ -5,10 +5,10 @@ use fairlead_core::{Action, Result};
 use serde_json::{Value, json};
 
 use super::{DOCUMENT, by, document};
-use crate::api::Path;
-use crate::engine::{
+use crate::{
+    api::Path,
+    engine::links::{At, Member, Members, Set},
     fields::{self, list, text},
-    links::{At, Member, Members, Set},
 };
 
 /// The lists of the document in the order in which they can be pruned, each with its endpoint and its field of ids.

@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::{by, roles::UMA_PROTECTION};
 use crate::{
     api::Path,
-    engine::{
-        fields::{self, list, text},
-        links::{At, Member, Members, Set},
-    },
-    kinds::{SALT, config_as_lists, config_as_text},
+    engine::links::{At, Member, Members, Set},
+    fields::{self, list, text},
 };
+
+/// A pairwise mapper breaks every login without this, and a new one would change every user's `sub`.
+pub const SALT: &str = "pairwiseSubAlgorithmSalt";
 
 /// Creates a member in a collection, and changes or deletes it by its id in another.
 async fn write(at: &At<'_>, action: Action, [collection, by_id]: [&Path; 2], body: &Value) -> Result<()> {
@@ -131,5 +131,24 @@ impl Set for ComponentMappers {
         mapper["providerType"] = "org.keycloak.storage.ldap.mappers.LDAPStorageMapper".into();
         let path = at.realm.join(&["components"]);
         write(at, action, [&path, &path], &mapper).await
+    }
+}
+
+fn config_values(component: &mut Value) -> impl Iterator<Item = &mut Value> {
+    component.get_mut("config").and_then(Value::as_object_mut).into_iter().flat_map(|config| config.values_mut())
+}
+
+pub fn config_as_text(component: &mut Value) {
+    for value in config_values(component) {
+        if let [only] = list(value) {
+            *value = only.clone();
+        }
+    }
+}
+
+/// An empty list removes a setting.
+pub fn config_as_lists(component: &mut Value) {
+    for value in config_values(component).filter(|value| !value.is_array()) {
+        *value = Some(value.take()).into_iter().filter(|it| !it.is_null()).collect();
     }
 }

@@ -9,13 +9,15 @@ use serde_json::{Value, json};
 
 use super::by;
 use crate::{
-    api::Path,
+    api::{
+        Path,
+        search::{find_group, find_provider, find_user},
+    },
     engine::{
         absent,
-        fields::{list, text},
         links::{At, Member, Members, Set},
     },
-    kinds::{find_group, find_provider, find_user},
+    fields::{list, text},
 };
 
 /// Adds a member by putting its id below a path, or removes it from there.

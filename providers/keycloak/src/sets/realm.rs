@@ -4,15 +4,15 @@ use async_trait::async_trait;
 use fairlead_core::{Action, Result};
 use serde_json::{Value, json};
 
-use super::{DOCUMENT, by, document};
+use super::{DOCUMENT, by, document, profile};
 use crate::{
     api::{Admin, Path},
-    engine::{
-        fields::{self, list, text},
-        links::{At, Member, Members, Set},
-    },
-    kinds::{profile, rotation},
+    engine::links::{At, Member, Members, Set},
+    fields::{self, list, text},
 };
+
+/// The name of the client profile, and of the client policy, that let a rotated secret overlap with the old one.
+pub const ROTATION_POLICY: &str = "fairlead-secret-rotation";
 
 /// A required action always exists, so removing one gives it the settings that it has in a new realm.
 pub struct RequiredActions;
@@ -128,7 +128,7 @@ impl Set for ClientPolicies {
     }
 
     fn is_exempt(&self, member: &Member, _: &Value, _: &Value) -> bool {
-        member.1 == rotation::POLICY
+        member.1 == ROTATION_POLICY
     }
 
     fn agrees(&self, actual: &Value, wanted: &Value) -> bool {

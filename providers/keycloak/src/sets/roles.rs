@@ -8,11 +8,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Admin, Path},
-    engine::{
-        fields::{list, text},
-        links::{At, Member, Members, Set},
-    },
+    api::{Admin, Path, search},
+    engine::links::{At, Member, Members, Set},
+    fields::{list, text},
 };
 
 /// Keycloak gives this role to a client with authorization services, and to its service account.
@@ -156,30 +154,6 @@ pub fn role_place(realm: Place, Member(client, name): &Member) -> Place {
     client.iter().fold(realm, |realm, client| realm.then("clientId", client)).then("role", name)
 }
 
-pub async fn find_client(api: &Admin, realm: &Path, client_id: &str) -> Result<Option<Value>> {
-    let found: Option<Vec<Value>> = api.find(&realm.join(&["clients"]).with("clientId", client_id)).await?;
-    Ok(found.into_iter().flatten().find(|client| client["clientId"] == client_id))
-}
-
 pub async fn find_role(api: &Admin, realm: &Path, Member(client, name): &Member) -> Result<Option<Value>> {
-    match roles_of(api, realm, client.as_deref()).await? {
-        Some(roles) => search_role(api, roles, name).await,
-        None => Ok(None),
-    }
-}
-
-/// The path of a realm's roles, or of a client's if that exists.
-pub async fn roles_of(api: &Admin, realm: &Path, client_id: Option<&str>) -> Result<Option<Path>> {
-    let Some(client_id) = client_id else { return Ok(Some(realm.join(&["roles"]))) };
-    Ok(find_client(api, realm, client_id).await?.map(|client| realm.join(&["clients", text(&client["id"]), "roles"])))
-}
-
-/// Keycloak caches that it has no role of some name. If it is first asked while the role is being made, that entry can
-/// outlive the creation, and the role can then be neither read nor mapped. A search goes to the database.
-pub async fn search_role(api: &Admin, roles: Path, name: &str) -> Result<Option<Value>> {
-    Path::check(name)?;
-    // It is a LIKE pattern, and databases differ in their escapes and in how they fold case.
-    let pattern = name.replace(|it: char| it == '\\' || !it.is_ascii(), "%");
-    let search = roles.with("search", pattern).with("briefRepresentation", "false");
-    Ok(api.all(&search, |role| role["name"] == name).await?.unwrap_or_default().pop())
+    search::find_role(api, realm, client.as_deref(), name).await
 }

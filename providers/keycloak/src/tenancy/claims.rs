@@ -4,7 +4,7 @@ use fairlead_core::{Lookup, Result};
 use serde_json::Value;
 
 use super::{Tenancy, guards::is_one_of, never, urls::Visitor};
-use crate::engine::fields::text;
+use crate::fields::text;
 
 /// Types that pass on what is true of a user or a client.
 const TRUTHFUL: &str = "oidc-address-mapper oidc-audience-mapper oidc-audience-resolve-mapper oidc-full-name-mapper \

@@ -4,7 +4,7 @@ use fairlead_core::{Lookup, Result};
 use serde_json::Value;
 
 use super::{GrantType, Tenancy, never, urls::Visitor};
-use crate::engine::fields::{Fields, list, text};
+use crate::fields::{Fields, list, text};
 
 const RESERVED_IDS: [&str; 7] = [
     "account",

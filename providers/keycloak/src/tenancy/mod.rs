@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::roles::OFFLINE_ACCESS;
-use crate::kinds::Parent;
+use crate::parent::Parent;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

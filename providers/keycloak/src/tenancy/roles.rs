@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::{Tenancy, never};
 use crate::{
     api::Admin,
-    engine::{Entity, POLL, fields::text, links::Member, realm_path},
-    kinds::{Client, Role},
+    engine::{POLL, links::Member, realm_path},
+    fields::text,
+    names::{CLIENT, ROLE},
     sets::{Composites, Scopes, find_role, role_place},
 };
 
@@ -32,7 +33,7 @@ impl Tenancy {
         never(is_administrative(role), &what)?;
         let Member(client, name) = role;
         let is_given = |it: &Arc<Object>| {
-            it.key.kind() == Role::INFO.object_type.kind
+            it.key.kind() == ROLE
                 && it.key.namespace() == self.realm.namespace()
                 && it.spec::<Offer>().is_ok_and(|offer| offer.grant_to.include(&self.namespace, lookup))
         };
@@ -66,7 +67,7 @@ impl Tenancy {
             let outputs = owner.status().outputs;
             let gives =
                 |it: &Offer| role.is_none_or(|name| it.name == name) && it.grant_to.include(&self.namespace, lookup);
-            owner.key.kind() == Client::INFO.object_type.kind
+            owner.key.kind() == CLIENT
                 && outputs.get("clientId").is_some_and(|id| id == client_id)
                 && outputs.get("issuer") == self.issuer.as_ref()
                 && (owner.key.namespace() == self.namespace
@@ -145,7 +146,7 @@ impl Tenancy {
         if !self.prefix().is_empty() {
             search = search.with("clientId", self.prefix()).with("search", "true");
         }
-        let owner = format!("{}/{}/", Client::INFO.object_type.kind, self.namespace);
+        let owner = format!("{CLIENT}/{}/", self.namespace);
         let theirs = api.all(&search, |it| text(&it["attributes"]["fairlead.dev/owner"]).starts_with(&owner)).await?;
         self.check_room(theirs.map_or(0, |clients| clients.len()))
     }

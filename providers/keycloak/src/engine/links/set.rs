@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::{Link, Member, States, Wishes};
 use crate::{
     api::{Admin, Path},
-    engine::{Findings, Record, Table, fields, realm_of, realm_path},
+    engine::{Findings, Record, Table, realm_of, realm_path},
+    fields,
 };
 
 pub type Members = BTreeMap<Member, Value>;

@@ -1,11 +1,11 @@
 //! KeycloakClient.
 
 mod authorization;
+mod defaults;
+mod outputs;
 pub mod rotation;
 mod spec;
 mod tenant;
-
-use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
@@ -15,19 +15,19 @@ use fairlead_core::{
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use self::{
-    rotation::Rotation,
-    spec::{Settings, Spec},
-};
-use super::{OIDC, Parent, Realm, flow::Named, info, mappers, realm::ENDPOINTS, shared::Roles};
+pub use self::outputs::{is_secret_hidden, uses_secret};
+use self::{rotation::Rotation, spec::Spec};
+use super::{OIDC, Realm, flow::Named, info, mappers, shared::Roles};
 use crate::{
     api::{Admin, Choice},
     engine::{
         Desired, Draft, Entity, Found, MASK, Observed, Op, Restraint, Table,
-        fields::{self, Fields},
         links::{self, Link, Wish, Wishes},
         realm_of, realm_path,
     },
+    fields,
+    names::CLIENT,
+    parent::Parent,
     sets::{Authorization, ClientRoles, DOCUMENT, Mappings, Scopes, UMA_PROTECTION, document},
     tenancy::Tenancy,
 };
@@ -38,32 +38,6 @@ const DEFAULT_SCOPES: &str = "defaultClientScopes";
 const OPTIONAL_SCOPES: &str = "optionalClientScopes";
 const ROLE_LINKS: [&str; 2] = ["serviceAccountRoles", "scopeMappings"];
 const AUTHORIZES: &str = "authorizationServicesEnabled";
-
-static OIDC_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
-    let mut defaults = Settings::defaults();
-    defaults["attributes"] =
-        json!({"backchannel.logout.session.required": "true", "backchannel.logout.revoke.offline.tokens": "false"});
-    defaults[AUTHORIZES] = false.into();
-    defaults
-});
-
-static SAML_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
-    let mut defaults = Settings::defaults();
-    defaults["protocol"] = SAML.into();
-    defaults["frontchannelLogout"] = true.into();
-    defaults["attributes"] = json!({
-        "saml.allow.ecp.flow": "false",
-        "saml.authnstatement": "true",
-        "saml.client.signature": "true",
-        "saml.force.post.binding": "true",
-        "saml.server.signature": "true",
-        "saml.signature.algorithm": "RSA_SHA256",
-        "saml_force_name_id_format": "false",
-        "saml_name_id_format": "username",
-        "saml_signature_canonicalization_method": "http://www.w3.org/2001/10/xml-exc-c14n#",
-    });
-    defaults
-});
 
 pub struct Client;
 
@@ -95,14 +69,14 @@ impl Entity for Client {
         deletion_policy: DeletionPolicy::Delete,
         secret_by_default: true,
         surveyed: true,
-        ..info("KeycloakClient", "keycloakclients", "client", "oidc")
+        ..info(CLIENT, "keycloakclients", "client", "oidc")
     };
 
     const TABLE: Table = Table {
         key: "clientId",
         label: "clientId",
         collection: &["clients"],
-        defaults: |client| if client["protocol"] == SAML { &SAML_DEFAULTS } else { &OIDC_DEFAULTS },
+        defaults: defaults::of,
         fixed: &["protocol"],
         custom: &[mappers::FIELD, SECRET, Self::OVERRIDES[0], Self::OVERRIDES[1]],
         secrets: &[SECRET, rotation::OLD],
@@ -190,7 +164,7 @@ impl Entity for Client {
 
         let protocol = settings.protocol.as_ref().map_or(OIDC, |protocol| &protocol.0);
         desired.fields.extend(spec.authorization_settings.as_ref().map(|_| (AUTHORIZES.into(), true.into())));
-        desired.safe_defaults = safe_defaults(protocol == OIDC && settings.publicClient == Some(true));
+        desired.safe_defaults = defaults::safe(protocol == OIDC && settings.publicClient == Some(true));
         desired.links = wishes(spec)?;
         let authenticator = settings.clientAuthenticatorType.iter();
         desired
@@ -316,45 +290,16 @@ impl Entity for Client {
     }
 
     fn offers(desired: &Desired<Context>) -> Offers {
-        let declared = json!(desired.fields);
-        let mut offers = addresses(&declared, &desired.context.realm);
-        offers.push(("clientId", desired.place.name().into()));
-        offers.extend(uses_secret(&declared).then(|| ("clientSecret", "x".repeat(64))));
-        offers.into_iter().map(|(name, value)| (name, Some(value))).collect()
+        outputs::offers(desired)
     }
 
     fn outputs(desired: &Desired<Context>, observed: &Observed) -> Result<Outputs> {
-        let client = &observed.body;
-        let values =
-            addresses(client, &desired.context.realm).into_iter().chain([("clientId", desired.place.name().into())]);
-        let mut secrets = BTreeMap::new();
-        match client[SECRET].as_str().filter(|_| uses_secret(client)) {
-            Some(_) if is_secret_hidden(client) => {
-                return Err(Error::failed(
-                    "Keycloak hides the client's secret. Give the connection's account manage-clients.",
-                ));
-            }
-            Some(secret) => drop(secrets.insert("clientSecret".into(), secret.into())),
-            None => {}
-        }
-        Ok(Outputs {
-            values: values.map(|(name, value)| (name.into(), value)).collect(),
-            secrets,
-            ..Outputs::default()
-        })
+        outputs::of(desired, &observed.body)
     }
 }
 
 const fn essential(field: &'static str, set: &'static dyn links::Set) -> Link {
     Link { is_essential: true, ..Link::new(field, set) }
-}
-
-/// Keycloak's own defaults are a public client with the password grant and every role of every user.
-fn safe_defaults(needs_pkce: bool) -> Fields {
-    let names =
-        ["protocol", "enabled", "publicClient", "directAccessGrantsEnabled", "implicitFlowEnabled", "fullScopeAllowed"];
-    let pkce = needs_pkce.then(|| ("attributes.pkce.code.challenge.method".into(), "S256".into()));
-    names.into_iter().map(|name| (name.into(), OIDC_DEFAULTS[name].clone())).chain(pkce).collect()
 }
 
 fn wishes(spec: &Spec) -> Result<Wishes> {
@@ -379,31 +324,4 @@ fn wishes(spec: &Spec) -> Result<Wishes> {
             authorization.map(|it| Wish::defining([(document(), [(DOCUMENT.into(), it)].into())])),
         ),
     ]))
-}
-
-pub fn uses_secret(client: &Value) -> bool {
-    client["protocol"] != SAML
-        && client["publicClient"] != true
-        && client["bearerOnly"] != true
-        && client["clientAuthenticatorType"]
-            .as_str()
-            .is_none_or(|authenticator| authenticator.starts_with("client-secret"))
-}
-
-/// Where an application with this client finds the realm.
-fn addresses(client: &Value, realm: &Strings) -> Vec<(&'static str, String)> {
-    let discovered = ENDPOINTS.into_iter().filter_map(|(name, _)| Some((name, realm.get(name)?.clone())));
-    match realm.get("issuer").filter(|_| client["protocol"] == SAML) {
-        Some(issuer) => vec![
-            ("issuer", issuer.clone()),
-            ("samlEndpoint", format!("{issuer}/protocol/saml")),
-            ("samlDescriptor", format!("{issuer}/protocol/saml/descriptor")),
-        ],
-        None => discovered.collect(),
-    }
-}
-
-/// Keycloak masks a secret for those who may only view. It also stores the mask, when it imports a masked export.
-pub fn is_secret_hidden(client: &Value) -> bool {
-    client[SECRET] == MASK && client["access"]["manage"] != true
 }

@@ -15,15 +15,11 @@ use serde_json::{Value, json};
 use super::SECRET;
 use crate::{
     api::{Admin, Choice, Path},
-    engine::{
-        Draft, Op, POLL, Preparation,
-        fields::{self, text},
-    },
-    sets::ClientPolicies,
+    engine::{Draft, Op, POLL, Preparation},
+    fields::{self, text},
+    sets::{ClientPolicies, ROTATION_POLICY},
 };
 
-/// The name of our client profile, and of our client policy.
-pub const POLICY: &str = "fairlead-secret-rotation";
 /// Rotates at once whenever its value changes.
 pub const ANNOTATION: &str = "fairlead.dev/rotate";
 pub const OLD: &str = "attributes.client.secret.rotated";
@@ -96,7 +92,7 @@ impl Rotation {
     }
 
     pub fn preparation(readiness: &Value) -> Option<Step<Op>> {
-        let change = Change::new("clientPolicies", &Value::Null, &POLICY.into());
+        let change = Change::new("clientPolicies", &Value::Null, &ROTATION_POLICY.into());
         (*readiness == false).then(|| Step::new(Action::Create, "client policy", vec![change], Op::Prepare(&Install)))
     }
 
@@ -178,10 +174,12 @@ fn seconds(interval: Interval) -> i64 {
 fn entries() -> [(ClientPolicies, Value); 2] {
     let periods =
         json!({"expiration-period": LIFETIME, "rotated-expiration-period": 0, "remaining-rotation-period": 0});
-    let profile = json!({"name": POLICY, "executors": [{"executor": "secret-rotation", "configuration": periods}]});
+    let profile =
+        json!({"name": ROTATION_POLICY, "executors": [{"executor": "secret-rotation", "configuration": periods}]});
     let selector = json!([{"key": OVERLAPS.trim_start_matches("attributes."), "value": "true"}]).to_string();
     let conditions = json!([{"condition": "client-attributes", "configuration": {"attributes": selector}}]);
-    let policy = json!({"name": POLICY, "enabled": true, "conditions": conditions, "profiles": [POLICY]});
+    let policy =
+        json!({"name": ROTATION_POLICY, "enabled": true, "conditions": conditions, "profiles": [ROTATION_POLICY]});
     [(ClientPolicies("profiles"), profile), (ClientPolicies("policies"), policy)]
 }
 
@@ -191,7 +189,7 @@ struct Install;
 impl Preparation for Install {
     async fn make(&self, api: &Admin, realm: &Path) -> Result<()> {
         for (list, entry) in entries() {
-            list.replace(api, realm, POLICY, entry).await?;
+            list.replace(api, realm, ROTATION_POLICY, entry).await?;
         }
         Ok(())
     }

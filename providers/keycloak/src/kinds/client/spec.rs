@@ -7,12 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{authorization::Authorization, rotation::Schedule};
-use crate::kinds::{
-    Identifier, LongText, Protocol, Text,
-    mappers::Mapper,
+use crate::{
+    kinds::{
+        Identifier, LongText, Protocol, Text,
+        mappers::Mapper,
+        settings,
+        shared::{FlowAlias, Roles},
+    },
     parent::RealmRef,
-    settings,
-    shared::{FlowAlias, Roles},
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,11 +7,8 @@ use serde_json::Value;
 use super::{Context, DEFAULT_SCOPES, OPTIONAL_SCOPES, ROLE_LINKS, SECRET};
 use crate::{
     api::Admin,
-    engine::{
-        Desired, Observed, Record, Restraint,
-        fields::{self, Fields},
-        links::Member,
-    },
+    engine::{Desired, Observed, Record, Restraint, links::Member},
+    fields::{self, Fields},
     tenancy::{OFFLINE_ACCESS, Tenancy},
 };
 

@@ -10,10 +10,8 @@ use serde_json::{Value, json};
 use super::Line;
 use crate::{
     api::{Admin, Path},
-    engine::{
-        Entity,
-        fields::{self, text},
-    },
+    engine::Entity,
+    fields::{self, text},
     kinds::{Client, IdentityProvider, Realm, provider, realm},
 };
 

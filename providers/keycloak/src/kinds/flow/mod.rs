@@ -20,11 +20,8 @@ use self::{
 use super::info;
 use crate::{
     api::{Admin, Choice},
-    engine::{
-        Desired, Draft, Entity, Found, MASK, Marks, Table, absent,
-        fields::{self, text},
-        marks, realm_path,
-    },
+    engine::{Desired, Draft, Entity, Found, MASK, Marks, Table, absent, marks, realm_path},
+    fields::{self, text},
 };
 
 /// What Keycloak refuses in the alias of a sub-flow.

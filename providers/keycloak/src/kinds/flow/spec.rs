@@ -6,7 +6,10 @@ use fairlead_core::spec::SecretRef;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::kinds::{Identifier, LongText, Text, one_of, parent::RealmRef, settings, shared::FlowAlias};
+use crate::{
+    kinds::{Identifier, LongText, Text, one_of, settings, shared::FlowAlias},
+    parent::RealmRef,
+};
 
 /// A CRD cannot be recursive, so each depth is a type of its own.
 type Tree = Four<Four<TooDeep>>;

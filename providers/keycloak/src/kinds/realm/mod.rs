@@ -7,19 +7,21 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Change, Connector, Forecast, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result,
-    Site, Strings, Wait, spec::ConnectionRef,
+    Change, Forecast, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site,
+    Strings, Wait, spec::ConnectionRef,
 };
 use serde_json::{Value, json};
 
 use self::{settings::Settings, spec::Spec};
-use super::{flow::Named, info, profile};
+use super::{flow::Named, info};
 use crate::{
     api::{Admin, Choice},
-    connection::{Keycloak, require_admin},
-    engine::{Desired, Draft, Entity, FEATURE, Found, Observed, Table, fields, links::Link, realm_path},
-    import::built_in,
-    sets::{ClientPolicies, Composites, DOCUMENT, Groups, RequiredActions, Scopes, Texts, UserProfile},
+    built_in,
+    engine::{Desired, Draft, Entity, FEATURE, Found, Observed, Table, links::Link, realm_path},
+    fields,
+    names::{CONNECTION, REALM},
+    parent::require_admin,
+    sets::{ClientPolicies, Composites, DOCUMENT, Groups, RequiredActions, Scopes, Texts, UserProfile, profile},
 };
 
 pub const BINDINGS: [&str; 7] = [
@@ -57,15 +59,12 @@ impl Entity for Realm {
     const INFO: KindInfo = KindInfo {
         description: "A Keycloak realm and its settings. A setting that is not declared is left alone.",
         columns: &[("Realm", ".status.outputs.realm"), ("Connection", ".status.outputs.connection")],
-        pins: &[(Keycloak::TYPE.kind, "connectionRef"), ("realm", "realm")],
+        pins: &[(CONNECTION.kind, "connectionRef"), ("realm", "realm")],
         if_vanished: IfVanished::RecreateUnlessAdopted,
-        ..info("KeycloakRealm", "keycloakrealms", "realm", "realm")
+        ..info(REALM, "keycloakrealms", "realm", "realm")
     };
 
     const TABLE: Table = Table {
-        key: "realm",
-        label: "realm",
-        address: "realm",
         defaults: |_| &DEFAULTS,
         recent: &[
             "maxSecondaryAuthFailures",
@@ -76,7 +75,6 @@ impl Entity for Realm {
         ordered: &["webAuthnPolicySignatureAlgorithms", "webAuthnPolicyPasswordlessSignatureAlgorithms"],
         custom: &BINDINGS,
         secrets: &[PASSWORD, TOKEN_SECRET],
-        not_sent_back: &["clientProfiles", "clientPolicies", "notBefore"],
         reserved: &["attributes._browser_header.", "attributes.webAuthnPolicy", "attributes.realmReusableOtpCode"],
         links: &[
             Link::new("userProfile", &UserProfile),
@@ -95,11 +93,11 @@ impl Entity for Realm {
                 ..Link::new("defaultOptionalClientScopes", &Scopes { sort: "optional", of_realm: true })
             },
         ],
-        ..Table::PLAIN
+        ..Table::OF_REALMS
     };
 
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
-        let connection = ConnectionRef::key(spec.connection_ref.as_ref(), Keycloak::TYPE.kind);
+        let connection = ConnectionRef::key(spec.connection_ref.as_ref(), CONNECTION.kind);
         require_admin(&*lookup.follow(resource, "spec.connectionRef", &connection)?, resource.key.namespace(), lookup)?;
         let place = Place::on(&connection).then("realm", &Self::name(resource, spec));
         Ok(Site::named(place))
@@ -190,7 +188,7 @@ impl Entity for Realm {
             let names = names.chain(profile::takes_any(declared).then_some("*"));
             brings.extend(names.map(|name| desired.beside(profile::ATTRIBUTE, name)));
         }
-        for (name, value) in [("connection", place.get(Keycloak::TYPE.kind)), ("realm", Some(place.name()))] {
+        for (name, value) in [("connection", place.get(CONNECTION.kind)), ("realm", Some(place.name()))] {
             forecast.outputs.extend(value.map(|value| (name.into(), value.into())));
         }
         Ok(())
@@ -207,7 +205,7 @@ impl Entity for Realm {
     fn outputs(desired: &Desired<()>, observed: &Observed) -> Result<Outputs> {
         let discovered = ENDPOINTS.map(|(output, name)| (output, observed.surroundings["discovery"][name].as_str()));
         let own = [
-            ("connection", desired.place.get(Keycloak::TYPE.kind)),
+            ("connection", desired.place.get(CONNECTION.kind)),
             ("realm", Some(desired.place.name())),
             // A realm that was made again has a new id, and that change wakes its clients.
             ("id", observed.body["id"].as_str()),

@@ -9,15 +9,13 @@ use serde_json::{Value, json};
 
 use super::settings::Settings;
 use crate::{
-    engine::{
-        fields::text,
-        links::{self, Member, Wish, Wishes},
-    },
+    engine::links::{self, Member, Wish, Wishes},
+    fields::text,
     kinds::{
-        Count, Identifier, LongText, RealmName, profile, rotation,
+        Count, Identifier, LongText, RealmName,
         shared::{GroupPath, Roles, Verbatim},
     },
-    sets::{DOCUMENT, document},
+    sets::{DOCUMENT, ROTATION_POLICY, document, profile},
     tenancy::Grant,
 };
 
@@ -143,7 +141,7 @@ fn named(field: &str, entries: &[Verbatim]) -> Result<Wish> {
     let mut wish = Wish::only([]);
     for (index, Verbatim(entry)) in entries.iter().enumerate() {
         let (name, details) = (text(&entry["name"]), [(DOCUMENT.to_owned(), Value::clone(entry))].into());
-        if name.is_empty() || name == rotation::POLICY || wish.members.insert(Member::named(name), details).is_some() {
+        if name.is_empty() || name == ROTATION_POLICY || wish.members.insert(Member::named(name), details).is_some() {
             return Err(Error::invalid(format!(
                 "spec.{field}[{index}].name is {name:?}. Give each entry a name of its own."
             )));

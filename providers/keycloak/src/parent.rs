@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use fairlead_core::{Connector, Error, Key, Lookup, Mark, Object, Place, Result, Strings, spec::Name};
+use fairlead_core::{ConnectionSettings, Error, Key, Lookup, Mark, Object, Place, Result, Strings, spec::Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Realm;
-use crate::{
-    connection::{Keycloak, require_admin},
-    engine::Entity,
-};
+use crate::names::{CONNECTION, REALM};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RealmRef {
@@ -36,14 +32,14 @@ impl Parent {
                 resource.key
             )));
         };
-        let connection = Key::global(Keycloak::TYPE.kind, connection);
+        let connection = Key::global(CONNECTION.kind, connection);
         require_admin(&*lookup.follow(child, "spec.realmRef", &connection)?, resource.key.namespace(), lookup)?;
         Ok(Self { place: Place::on(&connection).then("realm", realm), resource, outputs })
     }
 
     /// Whether a resource that is not being deleted has the realm of a place, in the namespace of this mark.
     pub fn stays(place: &Place, mark: &Mark, lookup: &dyn Lookup) -> bool {
-        let realms = lookup.siblings(Realm::INFO.object_type.kind, mark.owner.split('/').nth(1).unwrap_or_default());
+        let realms = lookup.siblings(REALM, mark.owner.split('/').nth(1).unwrap_or_default());
         let mut staying = realms.iter().filter(|realm| !realm.deleting).map(|realm| realm.status().outputs);
         staying.any(|outputs| outputs.get("realm").map(String::as_str) == place.get("realm"))
     }
@@ -51,7 +47,7 @@ impl Parent {
 
 impl RealmRef {
     fn key(&self, child: &Object) -> Key {
-        Key::new(Realm::INFO.object_type.kind, self.namespace.as_deref().unwrap_or(child.key.namespace()), &self.name)
+        Key::new(REALM, self.namespace.as_deref().unwrap_or(child.key.namespace()), &self.name)
     }
 
     /// The realm, in whichever namespace.
@@ -71,4 +67,15 @@ impl RealmRef {
         }
         Ok(self.follow(child, lookup)?.place)
     }
+}
+
+/// Refuses a namespace that may not declare realms on a connection.
+pub fn require_admin(connection: &Object, namespace: &str, lookup: &dyn Lookup) -> Result<()> {
+    if connection.shared_spec::<ConnectionSettings>()?.admins.include(namespace, lookup) {
+        return Ok(());
+    }
+    Err(Error::forbidden(format!(
+        "The namespace {namespace} may not declare realms on {}. Add it to that connection's spec.admins.namespaces.",
+        connection.key
+    )))
 }

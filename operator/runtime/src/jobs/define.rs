@@ -1,54 +1,14 @@
-//! Kinds and watches that come into being while the operator runs.
+//! The first part of the pass over a connection that defines a kind: that is watched from then on.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use fairlead_core::{
-    Class, Error, Key, Object, ObjectType, Reason, Result, Rights, definition::Definition, pass::Connection,
+use fairlead_core::{Class, Error, Key, Object, Result, definition::Definition, pass::Connection};
+
+use super::world::JobWorld;
+use crate::{
+    source::Source,
+    state::{Defined, State},
 };
-use tokio::{sync::mpsc, task::JoinSet};
-
-use crate::{Operator, state::State, store::Role, watch::Source, world::JobWorld};
-
-/// How long a first listing may take, and how soon one that was refused is tried again at the latest.
-const PATIENCE: Duration = Duration::from_secs(30);
-
-/// A running watch. It ends when this is dropped.
-pub struct Watch {
-    pub source: Arc<Source>,
-    _task: JoinSet<()>,
-}
-
-/// The kind that a connection defines.
-pub struct Defined {
-    pub definition: Definition,
-    /// The UID and the generation of the connection that it was made from.
-    edition: (String, i64),
-    /// Nothing until its resources have been listed.
-    pub watch: Option<Watch>,
-}
-
-impl Defined {
-    pub fn kind(&self) -> &'static str {
-        self.definition.kind.info().object_type.kind
-    }
-}
-
-impl Operator {
-    /// Starts a watch, and waits for its first listing.
-    pub async fn watch(&self, source: Arc<Source>) -> Result<Watch> {
-        let needed = if source.role == Role::Resource { Rights::to_operate } else { Rights::to_watch };
-        self.cluster.require(needed(source.object_type)).await?;
-        let operator = self.itself.upgrade().ok_or_else(|| Error::interrupted("the operator is stopping"))?;
-        let ((sender, mut synced), mut task, watched) = (mpsc::channel(1), JoinSet::new(), source.clone());
-        task.spawn(async move { watched.watch(&operator, sender).await });
-        if let Ok(Some(Ok(()))) = tokio::time::timeout(PATIENCE, synced.recv()).await {
-            return Ok(Watch { source, _task: task });
-        }
-        let ObjectType { group, plural, .. } = source.object_type;
-        let message = format!("The API server does not serve {plural} in {group:?} yet.");
-        Err(Error::settling(Reason::WaitingForReference, PATIENCE, message))
-    }
-}
 
 /// Has the operator attend to the kind that a connection defines, if it defines any.
 pub async fn define(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object) -> Result<Option<Definition>> {

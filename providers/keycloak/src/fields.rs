@@ -48,6 +48,15 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// The values of an object, or none.
+pub fn values(object: &Value) -> impl Iterator<Item = &Value> {
+    entries(object).map(|(_, value)| value)
+}
+
+pub fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flat_map(Map::iter)
+}
+
 /// The place for a field's value, made if need be.
 pub fn slot<'a>(body: &'a mut Value, path: &str) -> &'a mut Value {
     path.splitn(2, '.').fold(body, |value, key| {

@@ -1,7 +1,5 @@
 //! KeycloakUser.
 
-pub mod profile;
-
 use std::{sync::LazyLock, time::Duration};
 
 use async_trait::async_trait;
@@ -14,22 +12,23 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::profile::{ATTRIBUTE, AllowMarks};
 use super::{
-    Identifier, Text, info,
-    parent::RealmRef,
-    settings,
+    Identifier, Text, info, settings,
     shared::{GroupPath, Lists, Roles},
 };
 use crate::{
-    api::{Admin, Choice, Path},
+    api::{Admin, Choice, Path, search::find_user},
     engine::{
         Desired, Draft, Entity, Findings, Found, Marks, Observed, Op, Preparation, Record, Table, absent,
-        fields::{self, text},
         links::{self, Link, Wish},
         random_secret, realm_path,
     },
-    sets::{Groups, Mappings},
+    fields::{self, text},
+    parent::RealmRef,
+    sets::{
+        Groups, Mappings,
+        profile::{self, ATTRIBUTE, AllowMarks},
+    },
 };
 
 const ENABLED: &str = "enabled";
@@ -311,11 +310,4 @@ fn attribute_names<C>(desired: &Desired<C>) -> impl Iterator<Item = &str> {
 pub fn marked_users(realm: &Path) -> Path {
     let owner = format!("{}owner:{}", profile::PREFIX, User::INFO.object_type.kind);
     realm.join(&["users"]).with("q", owner).with("exact", "false")
-}
-
-/// The user of this name, if any. Gives nothing if the realm does not exist.
-pub async fn find_user(api: &Admin, realm: &Path, username: &str) -> Result<Option<Vec<Value>>> {
-    let found: Option<Vec<Value>> =
-        api.find(&realm.join(&["users"]).with("username", username).with("exact", "true")).await?;
-    Ok(found.map(|users| users.into_iter().filter(|user| user["username"] == username).collect()))
 }

@@ -1,15 +1,11 @@
 //! Calls about objects of any type, as any user.
 
 use fairlead_core::{Error, ObjectType, Reason, Result, Right, Served, Target, Verb, Visitor};
-use http::{Method, Request, StatusCode, header::CONTENT_TYPE};
-use kube::api::ListParams;
+use http::{HeaderMap, HeaderName, Method, Request, StatusCode, header::CONTENT_TYPE};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::{
-    cluster::{Cluster, Failure, Page, collection},
-    rights::POLL,
-};
+use super::{Cluster, Failure, Listing, collection, rights::POLL};
 
 /// No object that exists has this version, and a server-side apply ignores it for one that does not.
 const BEFORE_ALL: &str = "1";
@@ -64,10 +60,17 @@ impl Cluster {
         };
         let uri = format!("{}/{}{query}", path(target)?, segment(target.name)?);
         let request = Request::builder().method(method).uri(uri).header(CONTENT_TYPE, media);
-        let request =
+        let mut request =
             request.body(body.unwrap_or_default().into_bytes()).map_err(|error| Error::failed(error.to_string()))?;
-        match self.exchange(impersonating(request, target)?).await {
-            Ok(text) => Ok(serde_json::from_str(&text).ok().filter(|it: &Value| it["kind"] != "Status")),
+        request.headers_mut().extend(impersonation(target)?);
+        match self.exchange(request).await {
+            Ok(text) => {
+                let mut object = serde_json::from_str(&text).ok().filter(|it: &Value| it["kind"] != "Status");
+                // As a tree, who wrote which field takes more memory than all the rest. Only an adopter reads it.
+                let written = object.as_mut().filter(|_| !matches!(verb, Verb::Get));
+                written.and_then(|it| it.get_mut("metadata")?.as_object_mut()?.remove("managedFields"));
+                Ok(object)
+            }
             Err(failure)
                 if failure.says(StatusCode::NOT_FOUND) && !matches!(verb, Verb::Create(_) | Verb::Apply(_)) =>
             {
@@ -78,30 +81,22 @@ impl Cluster {
     }
 
     pub(crate) async fn select(&self, target: Target<'_>, selector: &str, visit: &mut Visitor<'_>) -> Result<()> {
-        let (collection, ObjectType { kind, plural, .. }) =
-            (kube::core::Request::new(path(target)?), target.object_type);
-        let mut parameters = ListParams::default().labels(selector).limit(PAGE_SIZE);
-        loop {
-            let request = collection.list(&parameters).map_err(|error| Error::failed(error.to_string()))?;
-            let reply = self.exchange(impersonating(request, target)?).await;
-            let text = reply.map_err(|failure| explain(&failure, "list", target))?;
-            let page: Page<Map<String, Value>> = serde_json::from_str(&text)
-                .map_err(|_| Error::failed(format!("Cannot list {plural}: the reply is not a Kubernetes list")))?;
-            for mut item in page.items.into_iter().map(Value::Object) {
-                (item["apiVersion"], item["kind"]) = (target.object_type.api_version().into(), kind.into());
+        let listing = Listing::new(path(target)?, selector, PAGE_SIZE);
+        let mut listing = Listing { headers: impersonation(target)?, ..listing };
+        let (api_version, kind) = (target.object_type.api_version(), target.object_type.kind);
+        while let Some(page) = self.next_page(&mut listing).await.map_err(|it| explain(&it, "list", target))? {
+            for mut item in page.into_iter().map(Value::Object) {
+                (item["apiVersion"], item["kind"]) = (api_version.as_str().into(), kind.into());
                 visit(item)?;
             }
-            parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if parameters.continue_token.is_none() {
-                return Ok(());
-            }
         }
+        Ok(())
     }
 }
 
 fn path(target: Target<'_>) -> Result<String> {
     let namespace = if target.namespace.is_empty() { String::new() } else { segment(target.namespace)? };
-    Ok(collection(target.object_type, &fairlead_core::Key::new("", &namespace, "")))
+    Ok(collection(target.object_type, &namespace))
 }
 
 /// Names come from hooks and from users' text, and must not lead to another path.
@@ -112,12 +107,12 @@ fn segment(name: &str) -> Result<String> {
     Ok(utf8_percent_encode(name, IN_PATHS).to_string())
 }
 
-fn impersonating(mut request: Request<Vec<u8>>, target: Target<'_>) -> Result<Request<Vec<u8>>> {
-    if let Some(user) = target.user {
-        let user = user.parse().map_err(|_| Error::invalid(format!("{user:?} is no ServiceAccount. Correct it.")))?;
-        request.headers_mut().insert("impersonate-user", user);
-    }
-    Ok(request)
+fn impersonation(target: Target<'_>) -> Result<HeaderMap> {
+    let header = |user: &str| match user.parse() {
+        Ok(user) => Ok((HeaderName::from_static("impersonate-user"), user)),
+        Err(_) => Err(Error::invalid(format!("{user:?} is no ServiceAccount. Correct it."))),
+    };
+    target.user.map(header).into_iter().collect()
 }
 
 fn explain(Failure { code, message, .. }: &Failure, verb: &str, target: Target<'_>) -> Error {

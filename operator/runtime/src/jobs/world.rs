@@ -12,17 +12,15 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Operator,
-    defined::Watch,
-    readers::Reads,
+    operator::Operator,
     scheduler::LaneId,
-    state::{Ending, Job},
-    store::{Role, Store},
-    watch::Source,
+    source::{Role, Source},
+    state::{
+        Ending, Job,
+        readers::Reads,
+        store::{NAMED_DEPENDENTS, Store},
+    },
 };
-
-/// How many dependents a message names.
-pub const NAMED_DEPENDENTS: usize = 3;
 
 pub struct JobWorld<'a> {
     pub operator: &'a Operator,
@@ -50,7 +48,7 @@ impl<'a> JobWorld<'a> {
     pub fn absorb(&self, reply: Option<Object>) -> Option<Arc<Object>> {
         let object = Arc::new(reply?);
         let defined = self.operator.cluster.defined(object.key.kind());
-        let source = self.operator.sources.iter().chain(defined.as_deref()).find(|source| {
+        let source = self.operator.sources.iter().chain(&defined).find(|source| {
             source.id == object.key.kind()
                 && (source.role == Role::Resource
                     || source.role == Role::Owned && object.labels().contains_key(OWNER_LABEL))
@@ -62,18 +60,12 @@ impl<'a> JobWorld<'a> {
     }
 
     fn offer(&self, source: &Source, object: &Arc<Object>) {
-        self.operator.update(|state| source.offer(state, object));
+        self.operator.state.update(|state| source.offer(state, object));
         if source.role != Role::Resource {
             let mut reads = self.reads.lock();
             reads.retain(|read| read.0 != object.key);
             reads.push((object.key.clone(), object.version));
         }
-    }
-
-    /// The one watch of a type in this role, which is started if need be.
-    async fn further(&self, object_type: ObjectType, role: Role) -> Result<()> {
-        let cell = self.operator.further.lock().entry((role, object_type.qualified())).or_default().clone();
-        cell.get_or_try_init(|| self.operator.watch(Source::qualified(object_type, role).into())).await.map(drop)
     }
 
     fn read(&self, store: &Store, key: &Key) -> Option<Arc<Object>> {
@@ -194,7 +186,7 @@ impl Kubernetes for JobWorld<'_> {
     }
 
     async fn watch_children(&self, object_type: ObjectType) -> Result<()> {
-        self.further(object_type, Role::Child).await
+        self.operator.watch_for_good(object_type, Role::Child).await
     }
 
     fn children(&self, label: &str) -> Vec<Arc<Object>> {
@@ -203,19 +195,18 @@ impl Kubernetes for JobWorld<'_> {
     }
 
     async fn follow(&self, target: Target<'_>) -> Result<()> {
-        self.further(target.object_type, Role::Input).await?;
+        self.operator.watch_for_good(target.object_type, Role::Input).await?;
         self.get(&target.key());
         Ok(())
     }
 
     async fn call(&self, target: Target<'_>, verb: Verb<'_>) -> Result<Option<Value>> {
         let reply = self.operator.cluster.call(target, verb).await?;
-        let cell = self.operator.further.lock().get(&(Role::Child, target.object_type.qualified())).cloned();
-        if let Some(Watch { source, .. }) = cell.as_ref().and_then(|cell| cell.get())
+        if let Some(source) = self.operator.source_of_children(target.object_type)
             && let Some(child) = reply.as_ref().filter(|it| it["metadata"]["labels"].get(INSTANCE_LABEL).is_some())
             && !matches!(verb, Verb::Delete(_))
         {
-            self.offer(source, &source.object(child.clone()).into());
+            self.offer(&source, &source.object(child.clone()).into());
         }
         Ok(reply)
     }

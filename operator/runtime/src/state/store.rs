@@ -9,26 +9,16 @@ use std::{
 use fairlead_core::{INSTANCE_LABEL, Key, Memo, OWNER_LABEL, Object, Place, Reason, SECRET_SINCE};
 use jiff::Timestamp;
 
+use crate::source::Role;
+
 /// The label by which a connection, with all that uses it, goes to the operator that has this `--shard`.
 const SHARD_LABEL: &str = "fairlead.dev/shard";
 
+/// How many dependents a message names.
+pub const NAMED_DEPENDENTS: usize = 3;
+
 /// Stands for what a reader of an object can depend on. It is zero for an object that does not exist.
 pub type Stamp = u64;
-
-/// Why a type is watched, which decides what is kept of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
-    /// One of our own kinds.
-    Resource,
-    Namespace,
-    /// An object with our owner label.
-    Owned,
-    /// An object that an instance of a blueprint expands into.
-    Child,
-    /// A Secret without our owner label, or an object that a hook is shown. Only its version is kept, until a resource
-    /// reads it as a Secret.
-    Input,
-}
 
 pub struct Stored {
     pub object: Arc<Object>,

@@ -6,7 +6,7 @@ use fairlead_core::{Error, ObjectType, Reason, Result, Right, Rights, pass::Regi
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, EVENT};
+use super::{Cluster, EVENT};
 
 /// Nothing tells us when a right is granted, so what needs one is tried again this often at the least.
 pub const POLL: Duration = Duration::from_secs(10);

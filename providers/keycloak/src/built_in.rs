@@ -7,8 +7,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use fairlead_core::{Place, Strings, digest};
 use serde_json::Value;
 
-use super::entries;
-use crate::engine::fields::{self, list, text};
+use crate::fields::{self, entries, list, text};
 
 /// For each thing, under its place below the realm, the digest of each of its fields.
 pub type Facts = BTreeMap<String, Strings>;

@@ -7,10 +7,9 @@ use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value, json};
 
+use super::owned::{Edit, Owner};
 use crate::{
-    Error, Key, KindInfo, Mark, Object, ObjectType, Offers, Outputs, Result, Strings, digest,
-    expression::Template,
-    owned::{Edit, Owner},
+    Error, Key, KindInfo, Mark, Object, ObjectType, Offers, Outputs, Result, Strings, digest, expression::Template,
     spec::Output,
 };
 

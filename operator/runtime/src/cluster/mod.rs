@@ -1,15 +1,22 @@
 //! Calls to the API server, each with a deadline.
 
-use std::{collections::HashMap, fmt::Display, sync::Arc, time::Duration};
+mod objects;
+pub mod rights;
 
-use fairlead_core::{Error, Key, Manifest, Object, ObjectType, Reason, Result, Right, pass::Registry};
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use fairlead_core::{Error, Key, Object, ObjectType, Reason, Result, Right, pass::Registry};
 use http::{Method, StatusCode, header::CONTENT_TYPE};
 use kube::{api::ListParams, core::ListMeta};
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{StartError, rights::POLL, sources, watch::Source};
+use self::rights::POLL;
+use crate::{
+    error::StartError,
+    source::{Source, sources},
+};
 
 const PAGE_SIZE: u32 = 1000;
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -83,24 +90,30 @@ impl Cluster {
     /// The objects of a type in one namespace, or in all. The lack of the right to list them is `Forbidden`.
     pub(crate) async fn list(&self, object_type: ObjectType, namespace: &str, labels: &str) -> Result<Vec<Object>> {
         let (kind, mut objects) = (object_type.kind, Vec::new());
-        let failed = |cause: &dyn Display| Error::failed(format!("Cannot list {}: {cause}", object_type.plural));
-        let collection = kube::core::Request::new(collection(object_type, &Key::new(kind, namespace, "")));
-        let mut parameters = ListParams::default().limit(PAGE_SIZE).labels(labels);
+        let mut listing = Listing::new(collection(object_type, namespace), labels, PAGE_SIZE);
         loop {
-            let request = collection.list(&parameters).map_err(|error| failed(&error))?;
-            let page: Page<Manifest> = match self.exchange(request).await {
-                Ok(text) => serde_json::from_str(&text).map_err(|_| failed(&"the reply is not a Kubernetes list"))?,
-                // The CRD is not installed yet.
-                Err(Failure { code: 404, .. }) => return Ok(objects),
+            match self.next_page(&mut listing).await {
+                Ok(Some(page)) => objects.extend(page.into_iter().map(|manifest| Object::new(kind, manifest))),
+                // With a 404, the CRD is not installed yet.
+                Ok(None) | Err(Failure { code: 404, .. }) => return Ok(objects),
                 Err(Failure { code: 403, message, .. }) => return Err(Error::forbidden(message)),
-                Err(failure) => return Err(failed(&failure.message)),
-            };
-            objects.extend(page.items.into_iter().map(|manifest| Object::new(kind, manifest)));
-            parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if parameters.continue_token.is_none() {
-                return Ok(objects);
+                Err(Failure { message, .. }) => {
+                    return Err(Error::failed(format!("Cannot list {}: {message}", object_type.plural)));
+                }
             }
         }
+    }
+
+    /// Gives nothing after the last.
+    async fn next_page<T: DeserializeOwned>(&self, listing: &mut Listing) -> Result<Option<Vec<T>>, Failure> {
+        let Some(mut parameters) = listing.next.take() else { return Ok(None) };
+        let mut request = listing.collection.list(&parameters).map_err(|error| lost(error.to_string()))?;
+        request.headers_mut().extend(listing.headers.clone());
+        let page: Page<T> = serde_json::from_str(&self.exchange(request).await?)
+            .map_err(|_| lost("the reply is not a Kubernetes list".into()))?;
+        parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        listing.next = parameters.continue_token.is_some().then_some(parameters);
+        Ok(Some(page.items))
     }
 
     /// Gives nothing if the name is taken.
@@ -108,7 +121,8 @@ impl Cluster {
         let object_type = self.type_of(key)?;
         (body["apiVersion"], body["kind"]) = (object_type.api_version().into(), object_type.kind.into());
         body["metadata"]["name"] = key.name().into();
-        let reply = self.send(Method::POST, &collection(object_type, key), "application/json", Some(&body)).await;
+        let reply =
+            self.send(Method::POST, &collection(object_type, key.namespace()), "application/json", Some(&body)).await;
         self.object("create", key, reply, StatusCode::CONFLICT)
     }
 
@@ -156,16 +170,10 @@ impl Cluster {
     }
 
     fn path(&self, key: &Key) -> Result<String> {
-        Ok(format!("{}/{}", collection(self.type_of(key)?, key), key.name()))
+        Ok(format!("{}/{}", collection(self.type_of(key)?, key.namespace()), key.name()))
     }
 
-    pub(crate) async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        media: &str,
-        body: Option<&Value>,
-    ) -> Result<String, Failure> {
+    async fn send(&self, method: Method, path: &str, media: &str, body: Option<&Value>) -> Result<String, Failure> {
         let request = http::Request::builder().method(method).uri(format!("{path}?fieldManager=fairlead"));
         let request = match body {
             Some(body) => request.header(CONTENT_TYPE, media).body(body.to_string().into_bytes()),
@@ -174,7 +182,7 @@ impl Cluster {
         self.exchange(request.map_err(|error| lost(error.to_string()))?).await
     }
 
-    pub(crate) async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
+    async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
         match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
             Ok(Ok(text)) => Ok(text),
             Ok(Err(kube::Error::Api(status))) => {
@@ -187,17 +195,30 @@ impl Cluster {
     }
 }
 
-/// One page of a listing.
-#[derive(Deserialize)]
-pub(crate) struct Page<T> {
-    pub metadata: ListMeta,
-    pub items: Vec<T>,
+/// A listing that is under way.
+struct Listing {
+    collection: kube::core::Request,
+    headers: http::HeaderMap,
+    next: Option<ListParams>,
 }
 
-pub(crate) struct Failure {
+impl Listing {
+    fn new(path: String, labels: &str, page_size: u32) -> Self {
+        let next = Some(ListParams::default().labels(labels).limit(page_size));
+        Self { collection: kube::core::Request::new(path), headers: http::HeaderMap::new(), next }
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: ListMeta,
+    items: Vec<T>,
+}
+
+struct Failure {
     /// The HTTP status, or zero if there was no reply.
-    pub code: u16,
-    pub message: String,
+    code: u16,
+    message: String,
     is_about_object: bool,
 }
 
@@ -207,7 +228,7 @@ fn lost(message: String) -> Failure {
 
 impl Failure {
     /// Whether the API server itself gives this status for the object. A proxy's 404 does not mean that that is gone.
-    pub fn says(&self, status: StatusCode) -> bool {
+    fn says(&self, status: StatusCode) -> bool {
         self.code == status && self.is_about_object
     }
 
@@ -223,10 +244,10 @@ impl Failure {
     }
 }
 
-pub fn collection(object_type: ObjectType, key: &Key) -> String {
+fn collection(object_type: ObjectType, namespace: &str) -> String {
     let root = if object_type.group.is_empty() { "api" } else { "apis" };
     let (version, plural) = (object_type.api_version(), object_type.plural);
-    match key.namespace() {
+    match namespace {
         "" => format!("/{root}/{version}/{plural}"),
         namespace => format!("/{root}/{version}/namespaces/{namespace}/{plural}"),
     }

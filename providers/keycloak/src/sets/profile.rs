@@ -8,10 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Admin, Path},
-    engine::{
-        Preparation,
-        fields::{self, list, text},
-    },
+    engine::Preparation,
+    fields::{self, list, text},
 };
 
 /// A profile allows no slash in a name.

@@ -35,7 +35,7 @@ pub trait Kind: Send + Sync + 'static {
 
     /// The schema of its own fields.
     fn schema(&self) -> Value {
-        crate::crd::schema::<Self::Spec>(true)
+        crate::resource::crd::schema::<Self::Spec>(true)
     }
 
     /// Finds where the thing lives, and checks that the resource's namespace may declare it there.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use fairlead_core::Key;
 
-use crate::store::Stamp;
+use super::store::Stamp;
 
 /// The objects that one pass read, each as it was then.
 pub type Reads = Vec<(Key, Stamp)>;

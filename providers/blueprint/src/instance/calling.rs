@@ -41,21 +41,9 @@ impl Pass<'_> {
         self.owner.select(logic.generates_selector);
         let related = self.related(services, endpoint.version).await?;
         let notes = Notes { revision: None, input: digest(&json!([self.spec_digest(), steady(&related)]).to_string()) };
-        let is_orphaning = self.resource.finalizers.iter().any(|it| it == "orphan");
-        if !is_orphaning
-            && (!self.resource.is_held() || !finalizing && self.notes.input != notes.input && !logic.generates_selector)
-        {
-            self.adopt_selected(logic).await?;
-        }
-        self.keep_references().await?;
-        let is_first = self.notes.input.is_empty();
-        self.remember(&if is_first { notes.clone() } else { self.notes.clone() }).await?;
-        let is_frozen = match self.kind.upgrade {
-            _ if finalizing || is_first && self.children.is_empty() => false,
-            Upgrade::OnEdit => self.notes.input == notes.input,
-            other => other == Upgrade::Never,
-        };
+        let is_frozen = self.take_stock(logic, &notes, finalizing).await?;
 
+        let related_digest = digest(&related.to_string());
         let (mut standing, mut asked, mut due) = (Standing::default(), String::new(), None);
         if let Some(known) =
             self.memory.answers.standing.take().filter(|it| it.2.is_none_or(|due| due > Instant::now()))
@@ -63,17 +51,19 @@ impl Pass<'_> {
             (asked, standing, due) = known;
         }
         for calls in 0.. {
-            let children =
-                by_type(logic.children.iter().map(|it| it.0), self.children.values(), &self.owner, endpoint.version);
-            let request = json!({
-                "controller": self.kind.controller, "parent": self.parent(), "children": children, "related": related, "finalizing": finalizing,
-            });
-            let input = self.gist(&request);
+            let parent = self.parent();
+            let versions = self.children.values().map(|child| &child["metadata"]["resourceVersion"]);
+            let input = self.gist(&parent, &json!([versions.collect::<Vec<_>>(), related_digest, finalizing]));
             if input == asked {
                 break;
             } else if calls == MOST_CALLS {
                 return Ok(Standing { next: Some(Next::Again), ..standing });
             }
+            let children =
+                by_type(logic.children.iter().map(|it| it.0), self.children.values(), &self.owner, endpoint.version);
+            let mut request = self.request(parent);
+            (request["children"], request["related"], request["finalizing"]) =
+                (children, related.clone(), finalizing.into());
             let mut expansion = services.expand(endpoint, &request, logic, &self.owner, &self.children).await?;
             expansion.is_finalized &= finalizing;
             if expansion.wanted.is_empty() && !self.children.is_empty() && !self.kind.allow_empty && !finalizing {
@@ -103,6 +93,29 @@ impl Pass<'_> {
         Ok(Standing { next: wait.map(Next::After), ..standing })
     }
 
+    /// Gathers the children and holds the instance. Tells whether the children that exist are to stay as they are.
+    async fn take_stock(&mut self, logic: &Hooked, notes: &Notes, finalizing: bool) -> Result<bool> {
+        let is_orphaning = self.resource.finalizers.iter().any(|it| it == "orphan");
+        if !is_orphaning
+            && (!self.resource.is_held() || !finalizing && self.notes.input != notes.input && !logic.generates_selector)
+        {
+            self.adopt_selected(logic).await?;
+        }
+        self.keep_references().await?;
+        let is_first = self.notes.input.is_empty();
+        self.remember(&if is_first { notes.clone() } else { self.notes.clone() }).await?;
+        Ok(match self.kind.upgrade {
+            _ if finalizing || is_first && self.children.is_empty() => false,
+            Upgrade::OnEdit => self.notes.input == notes.input,
+            other => other == Upgrade::Never,
+        })
+    }
+
+    /// What every hook is sent.
+    fn request(&self, parent: Value) -> Value {
+        Value::from_iter([("controller", self.kind.controller.clone()), ("parent", parent)])
+    }
+
     /// The instance as a hook is shown it: with the status that it gave, and nothing of ours in that.
     fn parent(&self) -> Value {
         let (mut parent, mut status) = (self.owner.instance.clone(), self.status.clone());
@@ -116,18 +129,15 @@ impl Pass<'_> {
         parent
     }
 
-    /// Stands for all in a request that is not the doing of our own writes.
-    fn gist(&self, request: &Value) -> String {
-        let (parent, metadata) = (&request["parent"], &request["parent"]["metadata"]);
+    /// Stands for a request: for all in the instance that is not the doing of our own writes, and for the `rest`.
+    fn gist(&self, parent: &Value, rest: &Value) -> String {
+        let metadata = &parent["metadata"];
         let annotations =
             metadata["annotations"].as_object().into_iter().flatten().filter(|it| it.0 != Memo::ANNOTATION);
         let fields =
             parent.as_object().into_iter().flatten().filter(|it| !["metadata", "status"].contains(&it.0.as_str()));
         let heeds_status = self.kind.existing.as_ref().is_none_or(|it| !it.ignore_status_changes);
         let status = heeds_status.then(|| Status::others(&parent["status"]));
-        let children =
-            request["children"].as_object().into_iter().flatten().filter_map(|it| it.1.as_object()).flatten();
-        let versions: Vec<&Value> = children.map(|(_, child)| &child["metadata"]["resourceVersion"]).collect();
         let own = json!([
             metadata["uid"],
             metadata["labels"],
@@ -135,20 +145,19 @@ impl Pass<'_> {
             fields.collect::<Vec<_>>(),
             status
         ]);
-        digest(&json!([own, versions, request["related"], request["finalizing"]]).to_string())
+        digest(&format!("{own}{rest}"))
     }
 
     async fn related(&mut self, services: &Services, version: Version) -> Result<Value> {
         let Some(customize) = &services.customize else { return Ok(json!({})) };
-        let request = json!({"controller": self.kind.controller, "parent": self.parent()});
-        let mut without_status = request.clone();
-        without_status["parent"]["status"].take();
-        let input = self.gist(&without_status);
+        let mut without_status = self.parent();
+        without_status["status"].take();
+        let input = self.gist(&without_status, &Value::Null);
         let rules = if let Some((_, rules)) = self.memory.answers.rules.take().filter(|it| it.0 == input) {
             rules
         } else {
             let (mut types, mut rules) = (Types::new(self.kubernetes), Vec::new());
-            for rule in services.rules(&request).await? {
+            for rule in services.rules(&self.request(self.parent())).await? {
                 rules.push((rule.clone(), rule.served(&mut types).await?));
             }
             rules

@@ -13,8 +13,8 @@ use fairlead_core::{Error, Key, Lookup, Result, spec::SecretName};
 use secrecy::ExposeSecret;
 
 use crate::{
-    api::Fault,
-    connection::{AssumeRole, Spec},
+    fault::Fault,
+    spec::{AssumeRole, Spec},
 };
 
 const DEADLINE: Duration = Duration::from_secs(30);

@@ -1,45 +1,16 @@
 //! What a namespace may declare on a connection. AWS refuses the operator nothing, so all checks are here.
 
-use fairlead_core::{
-    ConnectionSettings, Error, Lookup, Namespaces, Object, Place, Result, Strings, expression::Template,
-};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use fairlead_core::{ConnectionSettings, Error, Lookup, Object, Place, Result, Strings, expression::Template};
 
-use crate::connection::{self, Spec};
+use crate::{
+    places,
+    spec::{Spec, Tenant},
+};
 
 /// Mount options that change nothing for anybody but the pod.
 const HARMLESS_MOUNT_OPTIONS: &str = "actimeo cache dir_mode file_mode flock gid hard localflock mfsymlinks nconnect \
     nfsvers noatime nodev noexec noperm noresvport noserverino nosuid relatime retrans ro rsize rw soft timeo uid vers \
     wsize";
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Tenant {
-    #[serde(flatten)]
-    namespaces: Namespaces,
-    /// The subnets that they may name. The first is their default; for Multi-AZ, the first two are.
-    pub subnet_ids: Vec<String>,
-    /// The security groups that they may name, and get by default.
-    pub security_group_ids: Vec<String>,
-    /// The S3 folders that they may link, such as s3://data/$(ns)/, where $(ns) is their namespace.
-    s3_prefixes: Vec<String>,
-    /// The most storage that the file systems of one namespace may have together, retained ones included.
-    #[serde(rename = "maxStorageGiB")]
-    pub max_storage_gib: Option<u64>,
-    /// The KMS keys that they may name.
-    kms_key_ids: Vec<String>,
-    /// The ids of managed directories, and the domain names and DNS servers of others, that they may name.
-    directories: Vec<String>,
-    /// The ARNs of log destinations and of Secrets Manager secrets that they may name.
-    arns: Vec<String>,
-    /// The route tables that they may name.
-    route_table_ids: Vec<String>,
-    /// The endpoint address ranges that they may name.
-    endpoint_ip_address_ranges: Vec<String>,
-    /// Names of mount options that they may use besides the harmless ones.
-    mount_options: Vec<String>,
-}
 
 pub struct Grant {
     /// The limits, and the index of the grant that sets them. An administrator has none.
@@ -68,7 +39,7 @@ impl Grant {
 
     /// The same, on the connection of a place.
     pub fn at(place: &Place, resource: &Object, lookup: &dyn Lookup) -> Result<Self> {
-        Self::on(&*connection::of(place, lookup)?, resource, lookup)
+        Self::on(&*places::connection_of(place, lookup)?, resource, lookup)
     }
 
     pub fn tenant(&self) -> Option<&Tenant> {

@@ -7,9 +7,12 @@
 mod api;
 mod connection;
 mod credentials;
+mod fault;
 mod fsx;
 mod grant;
 mod iam;
+mod places;
+mod spec;
 mod tags;
 
 use fairlead_core::pass::Registry;

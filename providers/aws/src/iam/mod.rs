@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, Error, IfVanished, Inputs, Kind, KindInfo, Lookup, Mark, Object, ObjectType, Offers, Outputs, Place,
-    Plan, Query, Reason, Result, Site, Situation, spec::DeletionPolicy,
+    Error, IfVanished, Inputs, Kind, KindInfo, Lookup, Mark, Object, ObjectType, Offers, Outputs, Place, Plan, Query,
+    Reason, Result, Site, Situation, spec::DeletionPolicy,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,9 @@ use self::{
 use crate::{
     GROUP,
     api::Aws,
-    connection::{self, ACCOUNT, Connection, IamLimits},
     grant::Grant,
+    places::{self, ACCOUNT, CONNECTION},
+    spec::IamLimits,
     tags::{self, Record},
 };
 
@@ -57,7 +58,7 @@ impl Kind for Role {
             "An IAM role with its policies, under the path and the permissions boundary of its connection.";
         KindInfo {
             columns: &[("ARN", ".status.outputs.roleArn")],
-            pins: &[(Connection::TYPE.kind, "connectionRef"), (ACCOUNT, "connectionRef")],
+            pins: &[(CONNECTION.kind, "connectionRef"), (ACCOUNT, "connectionRef")],
             deletion_policy: DeletionPolicy::Delete,
             if_vanished: IfVanished::RecreateUnlessAdopted,
             ..KindInfo::new(ObjectType::custom(GROUP, "IAMRole", "iamroles"), "role", description)
@@ -65,9 +66,9 @@ impl Kind for Role {
     }
 
     fn locate(&self, resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {
-        let connection = connection::follow(resource, spec.connection_ref.as_ref(), lookup)?;
+        let connection = places::follow(resource, spec.connection_ref.as_ref(), lookup)?;
         limits(&connection, resource, lookup)?;
-        let account = connection::place(&connection.key, &connection, &[ACCOUNT])?;
+        let account = places::account(&connection.key, &connection)?;
         Ok(Site::named(account.then(NAME, &name(resource, spec).to_lowercase())))
     }
 
@@ -76,12 +77,12 @@ impl Kind for Role {
     }
 
     fn check_grant(&self, resource: &Object, place: &Place, lookup: &dyn Lookup) -> Result<()> {
-        limits(&*connection::of(place, lookup)?, resource, lookup).map(drop)
+        limits(&*places::connection_of(place, lookup)?, resource, lookup).map(drop)
     }
 
     async fn resolve(&self, spec: &Spec, inputs: Inputs<'_>) -> Result<Desired> {
         let Inputs { resource, place, lookup, .. } = inputs;
-        let (limits, name) = (limits(&*connection::of(place, lookup)?, resource, lookup)?, name(resource, spec));
+        let (limits, name) = (limits(&*places::connection_of(place, lookup)?, resource, lookup)?, name(resource, spec));
         if name.len() > 64 {
             return Err(Error::invalid(format!(
                 "The name {name:?} is too long. Set spec.roleName to at most 64 characters."
@@ -181,7 +182,7 @@ fn spelling(role: &Observed) -> Value {
 /// The connection's limits on roles, if the resource's namespace may have any.
 fn limits(connection: &Object, resource: &Object, lookup: &dyn Lookup) -> Result<IamLimits> {
     Grant::on(connection, resource, lookup)?.require_admin("An IAMRole", "Ask them to declare it")?;
-    connection.spec::<connection::Spec>()?.iam.ok_or_else(|| {
+    connection.spec::<crate::spec::Spec>()?.iam.ok_or_else(|| {
         Error::forbidden(format!(
             "{} allows no roles. Give it spec.iam, with a path and a permissionsBoundary.",
             connection.key

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::policy::Document;
-use crate::connection::Arn;
+use crate::spec::Arn;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

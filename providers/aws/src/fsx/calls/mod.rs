@@ -4,13 +4,14 @@ mod json;
 mod shapes;
 
 use aws_sdk_fsx::types::{Filter, FilterName};
-use fairlead_core::{Result, Strings};
+use fairlead_core::{Error, Result, Strings};
 use serde_json::{Value, json};
 
 use self::json::{ToJson, fill};
 use super::fields;
 use crate::{
-    api::{Aws, Fault, Whole},
+    api::Aws,
+    fault::{Fault, Whole},
     tags,
 };
 
@@ -99,7 +100,7 @@ pub async fn list_tags(api: &Aws, arn: &str) -> Result<Strings> {
         let request = api.fsx.list_tags_for_resource().resource_arn(arn).set_next_token(token);
         let page = match api.call(request.customize().interceptor(Whole).send()).await {
             // The thing has just gone, which the next description will show.
-            Err(Fault { code, .. }) if code == "ResourceNotFound" => Err(fairlead_core::Error::interrupted(code))?,
+            Err(Fault { code, .. }) if code == "ResourceNotFound" => Err(Error::interrupted(code))?,
             page => page?,
         };
         tags.extend(tags_in(&page.tags.unwrap_or_default().to_json()));
@@ -214,7 +215,7 @@ impl Call {
 
             Create(Backups) => send!(create_backup { client_request_token tags file_system_id volume_id } -> backup),
             Update(Backups) => {
-                return Err(fairlead_core::Error::immutable("A backup cannot change. Put the spec back."));
+                return Err(Error::immutable("A backup cannot change. Put the spec back."));
             }
             Delete(Backups) => send!(delete_backup { backup_id }),
 

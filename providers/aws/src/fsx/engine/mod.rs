@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Class, Connector, Error, Forecast, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Plan,
-    Query, Reason, Result, Site, Situation, Strings, Thing, UNKNOWN,
+    Class, Error, Forecast, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Plan, Query, Reason,
+    Result, Site, Situation, Strings, Thing, UNKNOWN,
 };
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -36,8 +36,8 @@ use super::{
 };
 use crate::{
     api::Aws,
-    connection::{ACCOUNT, Connection, REGION},
     grant::Grant,
+    places::{ACCOUNT, CONNECTION, REGION},
 };
 
 /// How often a slow operation is looked at.
@@ -256,7 +256,7 @@ impl<E: Entity> Kind for Engine<E> {
         let (mut forecast, label) = (Forecast::of(self.offers(desired)), E::TABLE.collection.id());
         let levels = [ACCOUNT, REGION, Collection::FileSystems.id(), Collection::Svms.id(), label];
         let known = levels.map(|label| (label, desired.place.get(label))).into_iter().chain([
-            ("connection", desired.place.get(Connection::TYPE.kind)),
+            ("connection", desired.place.get(CONNECTION.kind)),
             ("owner", Some(&*desired.owner)),
             ("fileSystemType", desired.get("fileSystemType").as_str()),
             ("volumeType", desired.get("volumeType").as_str()),

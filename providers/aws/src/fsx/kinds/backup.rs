@@ -10,12 +10,12 @@ use super::{
     shared::{Id, Reference},
 };
 use crate::{
-    connection::{self, ACCOUNT, REGION},
     fsx::{
         calls::Collection,
         engine::{Desired, Entity, Observed, Table},
     },
     grant::Grant,
+    places,
 };
 
 blocks! {
@@ -63,11 +63,11 @@ impl Entity for Backup {
             (_, Some(key)) if spec.connection_ref.is_none() => lookup.follow(resource, "spec.connectionRef", &key)?,
             // Without a default connection, it is the source that is worth naming.
             (Err(error), _) if spec.connection_ref.is_none() && spec.backup_id.is_none() => {
-                connection::follow(resource, None, lookup).map_err(|_| error)?
+                places::follow(resource, None, lookup).map_err(|_| error)?
             }
-            _ => connection::follow(resource, spec.connection_ref.as_ref(), lookup)?,
+            _ => places::follow(resource, spec.connection_ref.as_ref(), lookup)?,
         };
-        connection::place(&connection.key, &connection, &[ACCOUNT, REGION])
+        places::region(&connection.key, &connection)
     }
 
     fn id(spec: &Spec) -> Option<&str> {

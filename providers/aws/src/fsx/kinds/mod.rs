@@ -8,18 +8,18 @@ mod shared;
 mod svm;
 mod volume;
 
-use fairlead_core::{Connector, Error, IfVanished, KindInfo, ObjectType, Result};
+use fairlead_core::{Error, IfVanished, KindInfo, ObjectType, Result};
 
 pub use self::{association::Association, backup::Backup, file_system::FileSystem, svm::Svm, volume::Volume};
 use crate::{
     GROUP,
-    connection::{ACCOUNT, Connection, REGION},
+    places::{ACCOUNT, CONNECTION, REGION},
 };
 
 /// What holds for every kind that holds data. None is surveyed: a pass costs no call while the shared listing is fresh.
 const fn info(kind: &'static str, plural: &'static str, noun: &'static str, suffix: &'static str) -> KindInfo {
     KindInfo {
-        pins: &[(Connection::TYPE.kind, "connectionRef"), (ACCOUNT, "connectionRef"), (REGION, "connectionRef")],
+        pins: &[(CONNECTION.kind, "connectionRef"), (ACCOUNT, "connectionRef"), (REGION, "connectionRef")],
         if_vanished: IfVanished::Report,
         secret_suffix: suffix,
         secret_by_default: true,

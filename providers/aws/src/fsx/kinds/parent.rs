@@ -1,12 +1,12 @@
 //! References to the resources of a thing's parent and source.
 
-use fairlead_core::{Connector, Error, Key, Lookup, Mark, Object, Place, Result, Strings};
+use fairlead_core::{Error, Key, Lookup, Mark, Object, Place, Result, Strings};
 
 use super::shared::Reference;
 use crate::{
-    connection::{self, ACCOUNT, Connection, REGION},
     fsx::engine::{Desired, Entity, Phase},
     grant::Grant,
+    places::{self, CONNECTION},
 };
 
 /// A thing that a spec refers to, as the status of its resource shows it.
@@ -31,9 +31,9 @@ impl Parent {
                 E::INFO.noun
             )));
         };
-        let connection = Key::global(Connection::TYPE.kind, connection);
+        let connection = Key::global(CONNECTION.kind, connection);
         lookup.follow(child, &field, &connection)?;
-        let region = connection::place(&connection, &resource, &[ACCOUNT, REGION])?;
+        let region = places::region(&connection, &resource)?;
         if outputs.get("owner") != Some(&Mark::owner_of(&key)) {
             let what = format!("{field} leads to {key}, which only observes its {}. That", E::INFO.noun);
             Grant::at(&region, child, lookup)?.require_admin(&what, "Name one that this namespace owns")?;

@@ -7,7 +7,7 @@ use fairlead_core::{
 use serde_json::{Value, json};
 
 use super::blocks;
-use crate::{connection::Arn, fsx::fields::Fields};
+use crate::{fsx::fields::Fields, spec::Arn};
 
 text_type!(
     /// One of AWS's values, which AWS judges.

@@ -14,7 +14,6 @@ use self::spec::Spec;
 use super::{Backup, info, parent::Parent, require};
 use crate::{
     api::Aws,
-    connection::{self, ACCOUNT, REGION},
     fsx::{
         calls::{Call, Collection},
         claim::{self, Claim, Mount},
@@ -25,7 +24,9 @@ use crate::{
         fields::Fields,
         quota::Quota,
     },
-    grant::{Grant, Tenant},
+    grant::Grant,
+    places,
+    spec::Tenant,
 };
 
 const CAPACITY: &str = "storageCapacity";
@@ -105,9 +106,9 @@ impl Entity for FileSystem {
     };
 
     fn parent(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Place> {
-        let connection = connection::follow(resource, spec.connection_ref.as_ref(), lookup)?;
+        let connection = places::follow(resource, spec.connection_ref.as_ref(), lookup)?;
         Grant::on(&connection, resource, lookup)?;
-        connection::place(&connection.key, &connection, &[ACCOUNT, REGION])
+        places::region(&connection.key, &connection)
     }
 
     fn id(spec: &Spec) -> Option<&str> {

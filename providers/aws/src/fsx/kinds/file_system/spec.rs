@@ -7,7 +7,6 @@ use fairlead_core::{
 };
 
 use crate::{
-    connection::Arn,
     fsx::{
         claim::VolumeClaim,
         kinds::{
@@ -15,6 +14,7 @@ use crate::{
             shared::{Count, Directory, Id, Reference, S3Path, Text, Word, ZfsSettings},
         },
     },
+    spec::Arn,
 };
 
 text_type!(

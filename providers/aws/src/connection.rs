@@ -1,5 +1,7 @@
 //! AWSConnection: opens an account and a region, and tells what is there.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use fairlead_core::{
     ConnectionSettings, Connector, Destination, Lookup, Mark, Object, ObjectType, Pace, Result, Strings, UNKNOWN,
@@ -9,7 +11,10 @@ use url::Url;
 
 use crate::{
     api::Aws,
-    credentials, fsx, iam,
+    client::Client,
+    credentials,
+    fsx::{self, Inventory, Reservations},
+    iam,
     places::{ACCOUNT, CONNECTION, REGION},
     spec::Spec,
 };
@@ -27,19 +32,26 @@ impl Connector for Connection {
 
     async fn connect(&self, resource: &Object, spec: Spec, pace: Pace, lookup: &dyn Lookup) -> Result<Aws> {
         let config = credentials::configure(&spec, lookup).await?;
-        let shared = fsx::Shared::new(*resource.spec::<ConnectionSettings>()?.drift_interval, spec.coexist_with);
-        Ok(Aws::new(&config, spec.region, spec.iam.map(|limits| limits.path), pace, shared))
+        let client = Arc::new(Client::new(&config, spec.region, pace));
+        let drift_interval = *resource.spec::<ConnectionSettings>()?.drift_interval;
+        Ok(Aws {
+            inventory: Inventory::new(client.clone(), drift_interval, spec.coexist_with),
+            reservations: Reservations::default(),
+            role_path: spec.iam.map(|limits| limits.path),
+            client,
+        })
     }
 
     async fn probe(&self, api: &Aws) -> Result<Strings> {
-        let account = api.identify().await?;
+        let client = &api.client;
+        let account = client.identify().await?;
         // Credentials that are only for IAM roles are of use too.
-        if let Err(fault) = api.call(api.fsx.describe_file_systems().max_results(1).send()).await
+        if let Err(fault) = client.call(client.fsx.describe_file_systems().max_results(1).send()).await
             && !fault.is_denial()
         {
             return Err(fault.error);
         }
-        Ok(Strings::from([(ACCOUNT.into(), account), (REGION.into(), api.region.clone())]))
+        Ok(Strings::from([(ACCOUNT.into(), account), (REGION.into(), client.region.clone())]))
     }
 
     fn destination(&self, spec: &Spec) -> Destination {
@@ -57,6 +69,10 @@ impl Connector for Connection {
     }
 
     async fn marked(&self, api: &Aws) -> Result<Vec<(String, Mark)>> {
-        Ok([fsx::marked(api).await?, iam::marked(api).await?].concat())
+        let mut marked = fsx::marked(&api.inventory).await?;
+        if let Some(path) = &api.role_path {
+            marked.extend(iam::marked(&api.client, path).await?);
+        }
+        Ok(marked)
     }
 }

@@ -5,6 +5,7 @@
 //! `iam` is one kind.
 
 mod api;
+mod client;
 mod connection;
 mod credentials;
 mod fault;

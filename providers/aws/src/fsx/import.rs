@@ -11,9 +11,10 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::{
-    calls::{self, Collection},
+    calls::Collection,
     engine::{Entity, Phase},
     fields::{self, Fields},
+    inventory::Inventory,
     kinds::{Association, Backup, FileSystem, Svm, Volume},
 };
 use crate::{api::Aws, tags};
@@ -29,13 +30,13 @@ const REPORTED: &str = "administrativeActions creationTime dnsName endpointIpAdd
 
 /// Imports all storage behind an AWSConnection. Its resources name `connection`, if that is not the default one.
 pub async fn import(api: &Api, connection: Option<&str>) -> Result<Import> {
-    let api: &Aws = typed(api)?;
+    let Aws { inventory, .. } = typed(api)?;
     let all = [
-        list(api, Collection::FileSystems).await?,
-        list(api, Collection::Svms).await?,
-        list(api, Collection::Volumes).await?,
-        list(api, Collection::Associations).await?,
-        list(api, Collection::Backups).await?,
+        list(inventory, Collection::FileSystems).await?,
+        list(inventory, Collection::Svms).await?,
+        list(inventory, Collection::Volumes).await?,
+        list(inventory, Collection::Associations).await?,
+        list(inventory, Collection::Backups).await?,
     ];
     Ok(convert(all, connection))
 }
@@ -78,11 +79,11 @@ fn convert(
 }
 
 /// Every thing that carries a mark.
-pub async fn marked(api: &Aws) -> Result<Vec<(String, Mark)>> {
+pub async fn marked(inventory: &Inventory) -> Result<Vec<(String, Mark)>> {
     let kinds = [about::<FileSystem>(), about::<Svm>(), about::<Volume>(), about::<Association>(), about::<Backup>()];
     let mut found = Vec::new();
     for (collection, noun) in kinds {
-        for thing in list(api, collection).await? {
+        for thing in list(inventory, collection).await? {
             found.extend(tags::read_mark(&thing.tags).map(|mark| (format!("{noun} {}", thing.id), mark)));
         }
     }
@@ -113,10 +114,10 @@ impl Thing {
     }
 }
 
-async fn list(api: &Aws, collection: Collection) -> Result<Vec<Thing>> {
-    let (listing, mut things) = (api.shared.inventory.listing(api, collection).await?, Vec::new());
+async fn list(inventory: &Inventory, collection: Collection) -> Result<Vec<Thing>> {
+    let (listing, mut things) = (inventory.listing(collection).await?, Vec::new());
     for batch in Vec::from_iter(&listing.things).chunks(AT_A_TIME) {
-        let tags = try_join_all(batch.iter().map(|(_, it)| calls::tags_of(api, collection, it))).await?;
+        let tags = try_join_all(batch.iter().map(|(_, it)| inventory.tags(collection, it))).await?;
         let thing =
             |(&(id, it), tags): (&(&String, &Value), _)| Thing { id: id.clone(), description: it.clone(), tags };
         things.extend(batch.iter().zip(tags).map(thing));

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use fairlead_core::{Mark, Result};
+use fairlead_core::{Mark, Result, Strings};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -18,7 +18,7 @@ use super::{
     calls::{self, Collection},
     fields,
 };
-use crate::{api::Aws, tags};
+use crate::{client::Client, tags};
 
 /// A listing is kept this long for each of its pages, so polls cost at most 15 calls a minute.
 const AGE_PER_PAGE: Duration = Duration::from_secs(4);
@@ -34,7 +34,22 @@ pub struct Listing {
     pub marked: BTreeMap<String, Vec<(String, Mark)>>,
 }
 
+impl Listing {
+    fn new(things: BTreeMap<String, Value>, began: Timestamp, lifetime: Duration) -> Self {
+        let mut marked: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (id, thing) in &things {
+            if let Some(mark) = tags::read_mark(&calls::tags_in(&thing["tags"])) {
+                marked.entry(mark.owner.clone()).or_default().push((id.clone(), mark));
+            }
+        }
+        Self { began, expires: Timestamp::now() + lifetime, things, marked }
+    }
+}
+
 pub struct Inventory {
+    client: Arc<Client>,
+    /// Clusters whose things are none of ours, although their owners have our resources' names.
+    coexist_with: Vec<String>,
     greatest_age: Duration,
     /// Each is held while it is renewed, so that all callers wait for the one listing.
     listings: [tokio::sync::Mutex<Arc<Listing>>; 5],
@@ -44,7 +59,7 @@ pub struct Inventory {
     marks: Mutex<HashMap<(Collection, String), Option<Mark>>>,
 }
 
-pub struct Written {
+struct Written {
     at: Timestamp,
     effect: Effect,
 }
@@ -59,12 +74,18 @@ pub enum Effect {
 }
 
 impl Inventory {
-    pub fn new(drift_interval: Duration) -> Self {
+    pub fn new(client: Arc<Client>, drift_interval: Duration, coexist_with: Vec<String>) -> Self {
         let (listings, writes, marks) = Default::default();
-        Self { greatest_age: drift_interval / 2, listings, writes, marks }
+        Self { client, coexist_with, greatest_age: drift_interval / 2, listings, writes, marks }
     }
 
-    pub async fn listing(&self, api: &Aws, collection: Collection) -> Result<Arc<Listing>> {
+    /// Whether this is the mark of a cluster that has storage of its own beside ours.
+    pub fn coexists_with(&self, mark: &Mark) -> bool {
+        self.coexist_with.contains(&mark.cluster)
+    }
+
+    /// The shared listing, renewed if it has expired.
+    pub async fn listing(&self, collection: Collection) -> Result<Arc<Listing>> {
         let mut current = self.listings[collection as usize].lock().await;
         let began = Timestamp::now();
         if (current.began..current.expires).contains(&began) {
@@ -73,51 +94,57 @@ impl Inventory {
         let (mut things, mut token, mut age) = (BTreeMap::new(), None, Duration::ZERO);
         while age.is_zero() || token.is_some() {
             let page;
-            (page, token) = collection.page(api, None, token).await?;
+            (page, token) = collection.page(&self.client, None, token).await?;
             things.extend(page.into_iter().map(|thing| (fields::text(&thing, collection.id()).to_owned(), thing)));
             age += AGE_PER_PAGE;
         }
-        self.marks.lock().retain(|(of, id), _| *of != collection || things.contains_key(id));
-        let mut writes = self.writes.lock();
-        // What has been listed once is new no longer, and can be missed only by vanishing.
-        for (_, write) in
-            writes.iter_mut().filter(|(id, it)| things.contains_key(*id) && matches!(it.effect, Effect::Created(_)))
-        {
-            write.effect = Effect::Unknown;
-        }
-        writes.retain(|_, write| write.at + LAG + self.greatest_age > began);
-        let expires = Timestamp::now() + age.max(LEAST_AGE).min(self.greatest_age);
-        let mut marked: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (id, mark) in
-            things.iter().filter_map(|(id, it)| Some((id, tags::read_mark(&calls::tags_in(&it["tags"]))?)))
-        {
-            marked.entry(mark.owner.clone()).or_default().push((id.clone(), mark));
-        }
-        *current = Arc::new(Listing { began, expires, things, marked });
+        *current = Arc::new(Listing::new(things, began, age.max(LEAST_AGE).min(self.greatest_age)));
+        self.catch_up(collection, &current);
         Ok(current.clone())
     }
 
+    /// Forgets what a new listing has overtaken.
+    fn catch_up(&self, collection: Collection, listing: &Listing) {
+        self.marks.lock().retain(|(of, id), _| *of != collection || listing.things.contains_key(id));
+        self.writes.lock().retain(|id, write| {
+            // What has been listed once is new no longer, and can be missed only by vanishing.
+            if matches!(write.effect, Effect::Created(_)) && listing.things.contains_key(id) {
+                write.effect = Effect::Unknown;
+            }
+            write.at + LAG + self.greatest_age > listing.began
+        });
+    }
+
     /// A thing as the shared listing has it, unless we have written it since.
-    pub async fn listed(&self, api: &Aws, collection: Collection, id: &str) -> Result<Option<Value>> {
-        let listing = self.listing(api, collection).await?;
+    pub async fn listed(&self, collection: Collection, id: &str) -> Result<Option<Value>> {
+        let listing = self.listing(collection).await?;
         let is_current = self.writes.lock().get(id).is_none_or(|write| write.at < listing.began);
         Ok(listing.things.get(id).filter(|_| is_current).cloned())
     }
 
     /// A thing as it is now.
-    pub async fn fetch(api: &Aws, collection: Collection, id: &str) -> Result<Option<Value>> {
-        let (things, _) = collection.page(api, Some(id), None).await?;
+    pub async fn fetch(&self, collection: Collection, id: &str) -> Result<Option<Value>> {
+        let (things, _) = collection.page(&self.client, Some(id), None).await?;
         Ok(things.into_iter().find(|thing| thing[collection.id()] == id && thing["lifecycle"] != "DELETED"))
     }
 
-    /// The mark of a listed thing that shows no tags, good enough to search by. Tags can show later than their thing does, so a search
-    /// that is `in_doubt` reads again those that had none.
-    pub async fn mark(&self, api: &Aws, collection: Collection, thing: &Value, in_doubt: bool) -> Result<Option<Mark>> {
+    /// The tags of a thing, from its description if that shows them.
+    pub async fn tags(&self, collection: Collection, thing: &Value) -> Result<Strings> {
+        if collection.shows_tags() { Ok(calls::tags_in(&thing["tags"])) } else { self.fetch_tags(thing).await }
+    }
+
+    async fn fetch_tags(&self, thing: &Value) -> Result<Strings> {
+        calls::list_tags(&self.client, fields::text(thing, "resourceARN")).await
+    }
+
+    /// The mark of a listed thing that shows no tags, good enough to search by. Tags can show later than their thing
+    /// does, so a search that is `in_doubt` reads again those that had none.
+    pub async fn mark(&self, collection: Collection, thing: &Value, in_doubt: bool) -> Result<Option<Mark>> {
         let key = (collection, fields::text(thing, collection.id()).to_owned());
         if let Some(mark) = self.marks.lock().get(&key).filter(|mark| mark.is_some() || !in_doubt) {
             return Ok(mark.clone());
         }
-        let mark = tags::read_mark(&calls::list_tags(api, fields::text(thing, "resourceARN")).await?);
+        let mark = tags::read_mark(&self.fetch_tags(thing).await?);
         self.marks.lock().insert(key, mark.clone());
         Ok(mark)
     }

@@ -17,25 +17,14 @@ use std::time::Duration;
 use fairlead_core::pass::Registry;
 
 use self::engine::Engine;
-pub use self::import::{import, marked};
+pub use self::{
+    import::{import, marked},
+    inventory::Inventory,
+    quota::Reservations,
+};
 
 /// What has been written is taken to show in every read after this long.
 const LAG: Duration = Duration::from_mins(2);
-
-/// What all FSx resources on one connection know together.
-pub struct Shared {
-    inventory: inventory::Inventory,
-    reservations: quota::Reservations,
-    /// Clusters whose things are none of ours, although their owners have our resources' names.
-    coexist_with: Vec<String>,
-}
-
-impl Shared {
-    pub fn new(drift_interval: Duration, coexist_with: Vec<String>) -> Self {
-        let reservations = quota::Reservations::default();
-        Self { inventory: inventory::Inventory::new(drift_interval), reservations, coexist_with }
-    }
-}
 
 pub fn register(registry: &mut Registry) {
     registry.kind(Engine(kinds::FileSystem));

@@ -18,8 +18,8 @@ use super::{
     calls::Collection,
     engine::{Attempt, Updates},
     fields,
+    inventory::Inventory,
 };
-use crate::api::Aws;
 
 /// GiB, by the owner in a mark.
 type Usage = BTreeMap<String, u64>;
@@ -34,6 +34,7 @@ pub struct Quota {
     pub resource: Key,
 }
 
+/// The GiB that each owner has been promised, and since when.
 #[derive(Default)]
 pub struct Reservations(Mutex<HashMap<String, (u64, Instant)>>);
 
@@ -41,21 +42,19 @@ impl Reservations {
     pub fn release(&self, owner: &str) {
         self.0.lock().remove(owner);
     }
-}
 
-impl Quota {
     /// Reserves what `owner` wants, if its namespace has room for that.
-    pub async fn reserve(&self, api: &Aws, owner: &str, lookup: &dyn Lookup) -> Result<()> {
-        let under_way = self.under_way(lookup);
-        let listing = api.shared.inventory.listing(api, Collection::FileSystems).await?;
+    pub async fn reserve(&self, quota: &Quota, inventory: &Inventory, owner: &str, lookup: &dyn Lookup) -> Result<()> {
+        let under_way = quota.under_way(lookup);
+        let listing = inventory.listing(Collection::FileSystems).await?;
         let is_neighbour = |other: &str| other != owner && other.split('/').nth(1) == owner.split('/').nth(1);
         let mut usage = Usage::new();
         for (other, things) in listing.marked.iter().filter(|(other, _)| is_neighbour(other)) {
-            let counted = things.iter().filter(|(_, mark)| !api.shared.coexist_with.contains(&mark.cluster));
+            let counted = things.iter().filter(|(_, mark)| !inventory.coexists_with(mark));
             usage.insert(other.clone(), counted.filter_map(|(id, _)| listing.things.get(id)).map(capacity).sum());
         }
 
-        let mut reservations = api.shared.reservations.0.lock();
+        let mut reservations = self.0.lock();
         reservations.retain(|_, (_, since)| since.elapsed() < LAG * 2);
         let reserved = reservations.iter().map(|(owner, (size, _))| (owner, size));
         for (other, size) in reserved.chain(&under_way).filter(|(other, _)| is_neighbour(other)) {
@@ -63,17 +62,19 @@ impl Quota {
             *used = (*used).max(*size);
         }
         let used: u64 = usage.values().sum();
-        if used + self.wanted > self.limit {
+        if used + quota.wanted > quota.limit {
             return Err(Error::forbidden(format!(
                 "spec.storageCapacity is {} GiB, but this namespace's other file systems, retained ones included, \
                  already have {used} of the {} in {}. Ask for less, delete one, or have that raised.",
-                self.wanted, self.limit, self.line
+                quota.wanted, quota.limit, quota.line
             )));
         }
-        reservations.insert(owner.into(), (self.wanted, Instant::now()));
+        reservations.insert(owner.into(), (quota.wanted, Instant::now()));
         Ok(())
     }
+}
 
+impl Quota {
     /// What the memos in the namespace say is being created. Unlike reservations, these outlive the operator.
     fn under_way(&self, lookup: &dyn Lookup) -> Usage {
         #[derive(Deserialize)]

@@ -7,7 +7,7 @@ use fairlead_core::{Error, Mark, Result, Strings, Thing};
 use serde_json::Value;
 
 use super::{NAME, policy};
-use crate::{api::Aws, tags};
+use crate::{client::Client, tags};
 
 /// A role as IAM has it.
 #[derive(Default)]
@@ -40,10 +40,10 @@ impl Thing for Observed {
 
 /// Every item of a listing about a role.
 macro_rules! all {
-    ($api:ident.$operation:ident($role:expr).$items:ident) => {{
+    ($client:ident.$operation:ident($role:expr).$items:ident) => {{
         let (mut items, mut marker) = (Vec::new(), None);
         loop {
-            let page = $api.call($api.iam.$operation().role_name($role).set_marker(marker).send()).await?;
+            let page = $client.call($client.iam.$operation().role_name($role).set_marker(marker).send()).await?;
             items.extend_from_slice(page.$items());
             marker = page.marker.filter(|_| page.is_truncated);
             if marker.is_none() {
@@ -54,8 +54,8 @@ macro_rules! all {
 }
 
 /// The role itself, without what is attached to it.
-pub async fn read(api: &Aws, name: &str) -> Result<Option<Observed>> {
-    let role = match api.call(api.iam.get_role().role_name(name).send()).await {
+pub async fn read(client: &Client, name: &str) -> Result<Option<Observed>> {
+    let role = match client.call(client.iam.get_role().role_name(name).send()).await {
         Err(fault) if fault.code == "NoSuchEntity" => return Ok(None),
         reply => reply?.role.ok_or_else(|| Error::unavailable("IAM's reply has no role. Check any proxy."))?,
     };
@@ -74,41 +74,41 @@ pub async fn read(api: &Aws, name: &str) -> Result<Option<Observed>> {
     }))
 }
 
-/// Every role under the connection's path that carries a mark.
-pub async fn marked(api: &Aws) -> Result<Vec<(String, Mark)>> {
+/// Every role under this path that carries a mark.
+pub async fn marked(client: &Client, path: &str) -> Result<Vec<(String, Mark)>> {
     let (mut found, mut marker) = (Vec::new(), None);
-    while let Some(path) = &api.role_path {
-        let page = api.call(api.iam.list_roles().path_prefix(path).set_marker(marker).send()).await?;
+    loop {
+        let page = client.call(client.iam.list_roles().path_prefix(path).set_marker(marker).send()).await?;
         // A listing shows no tags.
         for listed in page.roles() {
-            let mark = read(api, &listed.role_name).await?.and_then(|role| role.mark());
+            let mark = read(client, &listed.role_name).await?.and_then(|role| role.mark());
             found.extend(mark.map(|mark| (format!("role {}", listed.role_name), mark)));
         }
         marker = page.marker.filter(|_| page.is_truncated);
         if marker.is_none() {
-            break;
+            return Ok(found);
         }
     }
-    Ok(found)
 }
 
 impl Observed {
-    pub async fn read_inline(&mut self, api: &Aws) -> Result<()> {
-        for name in all!(api.list_role_policies(&self.name).policy_names) {
-            let reply = api.call(api.iam.get_role_policy().role_name(&self.name).policy_name(&name).send()).await?;
+    pub async fn read_inline(&mut self, client: &Client) -> Result<()> {
+        for name in all!(client.list_role_policies(&self.name).policy_names) {
+            let reply =
+                client.call(client.iam.get_role_policy().role_name(&self.name).policy_name(&name).send()).await?;
             self.inline.insert(name, policy::decode(&reply.policy_document));
         }
         Ok(())
     }
 
-    pub async fn read_attached(&mut self, api: &Aws) -> Result<()> {
-        let policies = all!(api.list_attached_role_policies(&self.name).attached_policies);
+    pub async fn read_attached(&mut self, client: &Client) -> Result<()> {
+        let policies = all!(client.list_attached_role_policies(&self.name).attached_policies);
         self.attached = policies.into_iter().filter_map(|policy| policy.policy_arn).collect();
         Ok(())
     }
 
-    pub async fn read_instance_profiles(&mut self, api: &Aws) -> Result<()> {
-        let profiles = all!(api.list_instance_profiles_for_role(&self.name).instance_profiles);
+    pub async fn read_instance_profiles(&mut self, client: &Client) -> Result<()> {
+        let profiles = all!(client.list_instance_profiles_for_role(&self.name).instance_profiles);
         self.instance_profiles = profiles.into_iter().map(|profile| profile.instance_profile_name).collect();
         Ok(())
     }
@@ -133,11 +133,11 @@ pub enum Write {
 }
 
 impl Call {
-    pub async fn make(self, api: &Aws) -> Result<()> {
+    pub async fn make(self, client: &Client) -> Result<()> {
         let Self(role, write) = self;
         macro_rules! send {
             ($operation:ident $($setting:tt)*) => {
-                drop(api.call(api.iam.$operation().role_name(role) $($setting)* .send()).await?)
+                drop(client.call(client.iam.$operation().role_name(role) $($setting)* .send()).await?)
             };
         }
         let list = |tags: Strings| {

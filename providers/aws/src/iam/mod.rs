@@ -110,11 +110,12 @@ impl Kind for Role {
     }
 
     async fn observe(&self, api: &Aws, query: Query<'_, Desired>) -> Result<Option<Observed>> {
-        api.check_reach(query.place).await?;
+        let client = &api.client;
+        client.check_reach(query.place).await?;
         // The place has the name in lower case, and the role is asked for as it is spelled.
         let noted = query.notes[NAME].as_str().filter(|name| name.to_lowercase() == query.place.name());
         let name = noted.or(query.desired.map(|desired| &*desired.name)).unwrap_or(query.place.require(NAME)?);
-        let Some(mut role) = calls::read(api, name).await? else {
+        let Some(mut role) = calls::read(client, name).await? else {
             let is_recent =
                 |it: Attempt| query.now.duration_since(it.attempted_at).as_secs_f64() < PROPAGATION.as_secs_f64();
             // Creating it again does no harm, but taking it for deleted would leave it behind.
@@ -125,13 +126,13 @@ impl Kind for Role {
         };
         let record = Record::read(&role.tags);
         if query.desired.is_none_or(|desired| desired.inline.is_some()) || record.had(INLINE) {
-            role.read_inline(api).await?;
+            role.read_inline(client).await?;
         }
         if query.desired.is_none_or(|desired| desired.attached.is_some()) || record.had(MANAGED) {
-            role.read_attached(api).await?;
+            role.read_attached(client).await?;
         }
         if query.desired.is_none() {
-            role.read_instance_profiles(api).await?;
+            role.read_instance_profiles(client).await?;
         }
         Ok(Some(role))
     }
@@ -157,7 +158,7 @@ impl Kind for Role {
     }
 
     async fn act(&self, api: &Aws, _: &Place, call: Call) -> Result<Option<Observed>> {
-        Box::pin(call.make(api)).await.map(|()| None)
+        Box::pin(call.make(&api.client)).await.map(|()| None)
     }
 
     fn offers(&self, _: &Desired) -> Offers {

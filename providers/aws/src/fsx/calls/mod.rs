@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use self::json::{ToJson, fill};
 use super::fields;
 use crate::{
-    api::Aws,
+    client::Client,
     fault::{Fault, Whole},
     tags,
 };
@@ -45,19 +45,20 @@ impl Collection {
     /// One page of all things, or the one with this id. Also gives the token of the next page.
     pub async fn page(
         self,
-        api: &Aws,
+        client: &Client,
         id: Option<&str>,
         token: Option<String>,
     ) -> Result<(Vec<Value>, Option<String>)> {
         let ids = id.map(|id| vec![id.to_owned()]);
         macro_rules! page {
             ($call:expr, $list:ident) => {
-                api.call($call.set_next_token(token).customize().interceptor(Whole).send())
+                client
+                    .call($call.set_next_token(token).customize().interceptor(Whole).send())
                     .await
                     .map(|reply| (reply.$list().iter().map(ToJson::to_json).collect(), reply.next_token))
             };
         }
-        let fsx = &api.fsx;
+        let fsx = &client.fsx;
         let page = match self {
             Self::FileSystems => page!(fsx.describe_file_systems().set_file_system_ids(ids), file_systems),
             Self::Volumes => page!(fsx.describe_volumes().set_volume_ids(ids), volumes),
@@ -84,21 +85,12 @@ impl Collection {
     }
 }
 
-/// The tags of a thing, from its description if that shows them.
-pub async fn tags_of(api: &Aws, collection: Collection, description: &Value) -> Result<Strings> {
-    if collection.shows_tags() {
-        Ok(tags_in(&description["tags"]))
-    } else {
-        list_tags(api, fields::text(description, "resourceARN")).await
-    }
-}
-
 /// The tags of a thing whose description has none.
-pub async fn list_tags(api: &Aws, arn: &str) -> Result<Strings> {
+pub async fn list_tags(client: &Client, arn: &str) -> Result<Strings> {
     let (mut tags, mut token) = (Strings::new(), None);
     loop {
-        let request = api.fsx.list_tags_for_resource().resource_arn(arn).set_next_token(token);
-        let page = match api.call(request.customize().interceptor(Whole).send()).await {
+        let request = client.fsx.list_tags_for_resource().resource_arn(arn).set_next_token(token);
+        let page = match client.call(request.customize().interceptor(Whole).send()).await {
             // The thing has just gone, which the next description will show.
             Err(Fault { code, .. }) if code == "ResourceNotFound" => Err(Error::interrupted(code))?,
             page => page?,
@@ -145,13 +137,13 @@ impl Call {
     }
 
     /// Gives the description of what was created, or else null.
-    pub async fn make(self, api: &Aws) -> Result<Value> {
+    pub async fn make(self, client: &Client) -> Result<Value> {
         let passwords = fields::flatten(&self.1).into_iter().filter(|(path, _)| fields::is_password(path));
         let passwords: Vec<String> = passwords.filter_map(|(_, text)| text.as_str().map(String::from)).collect();
-        Box::pin(self.send(api)).await.map_err(|error| error.redacting(passwords.iter().map(String::as_str)))
+        Box::pin(self.send(client)).await.map_err(|error| error.redacting(passwords.iter().map(String::as_str)))
     }
 
-    async fn send(self, api: &Aws) -> Result<Value> {
+    async fn send(self, client: &Client) -> Result<Value> {
         use Collection::{Associations, Backups, FileSystems, Svms, Volumes};
         use Write::{Create, Delete, Update};
         let Self(write, request) = self;
@@ -163,7 +155,7 @@ impl Call {
                 send!(@ $operation $($field)*).map(|reply| reply.$made.as_ref().map_or(Value::Null, ToJson::to_json))
             };
             (@ $operation:ident $($field:ident)*) => {
-                api.call(fill!(api.fsx.$operation(), request, $($field)*).send()).await
+                client.call(fill!(client.fsx.$operation(), request, $($field)*).send()).await
             };
         }
         Ok(match write {

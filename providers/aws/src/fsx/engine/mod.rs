@@ -31,7 +31,7 @@ use super::{
     calls::{self, Call, Collection, Write},
     claim::Mount,
     fields::Fields,
-    inventory::Effect,
+    inventory::{Effect, Inventory},
     quota,
 };
 use crate::{
@@ -62,7 +62,7 @@ pub trait Entity: Send + Sync + 'static {
     fn resolve(spec: &Self::Spec, desired: &mut Desired, grant: &Grant, inputs: Inputs<'_>) -> Result<()>;
 
     /// Adds to a description what takes further reads. There is no `desired` state before a deletion.
-    async fn complete(_api: &Aws, _description: &mut Value, _desired: Option<&Desired>) -> Result<()> {
+    async fn complete(_inventory: &Inventory, _description: &mut Value, _desired: Option<&Desired>) -> Result<()> {
         Ok(())
     }
 
@@ -168,11 +168,11 @@ impl<E: Entity> Kind for Engine<E> {
         let found = search::find(api, collection, &query).await?;
         let mut observed = None;
         if let Some(mut description) = found {
-            let tags = calls::tags_of(api, collection, &description).await?;
-            E::complete(api, &mut description, query.desired).await?;
+            let tags = api.inventory.tags(collection, &description).await?;
+            E::complete(&api.inventory, &mut description, query.desired).await?;
             observed = Some(Self::observed(description, tags));
         }
-        if let Some(it) = observed.as_ref().filter(|it| api.shared.inventory.is_behind(it.id(), || it.fingerprint())) {
+        if let Some(it) = observed.as_ref().filter(|it| api.inventory.is_behind(it.id(), || it.fingerprint())) {
             let message = format!("AWS has accepted a change of {}, and does not show it yet.", it.id());
             return Err(Error::settling(Reason::Updating, POLL / 3, message));
         }
@@ -181,7 +181,7 @@ impl<E: Entity> Kind for Engine<E> {
             let is_ours = |it: &Observed| it.mark().is_some_and(|mark| mark.owner == query.mark.owner);
             let will_create = desired.obstacle.is_none() && desired.place.get(collection.id()).is_none();
             if observed.as_ref().map_or(will_create, |it| is_ours(it) && quota.wanted > quota::capacity(&it.view)) {
-                quota.reserve(api, &query.mark.owner, query.lookup).await?;
+                api.reservations.reserve(quota, &api.inventory, &query.mark.owner, query.lookup).await?;
             }
         }
         Ok(observed)
@@ -208,13 +208,13 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     async fn act(&self, api: &Aws, place: &Place, op: Op) -> Result<Option<Observed>> {
-        let (collection, inventory) = (E::TABLE.collection, &api.shared.inventory);
+        let (collection, inventory) = (E::TABLE.collection, &api.inventory);
         match op {
             Op::Create { call, owner } => {
                 let tags = calls::tags_in(&call.1["tags"]);
-                let description = call.make(api).await.inspect_err(|error| {
+                let description = call.make(&api.client).await.inspect_err(|error| {
                     if error.class != Class::Unavailable {
-                        api.shared.reservations.release(&owner);
+                        api.reservations.release(&owner);
                     }
                 })?;
                 let observed = Self::observed(description, tags);
@@ -228,7 +228,7 @@ impl<E: Entity> Kind for Engine<E> {
                 for call in calls {
                     // A file system's root volume is changed under an id of its own.
                     let volume = call.1["volumeId"].as_str().map(String::from);
-                    let outcome = call.make(api).await;
+                    let outcome = call.make(&api.client).await;
                     volume.inspect(|id| inventory.note_write(Collection::Volumes, id, Effect::Unknown));
                     inventory.note_write(collection, place.name(), Effect::Unknown);
                     outcome?;
@@ -236,9 +236,9 @@ impl<E: Entity> Kind for Engine<E> {
                 inventory.note_write(collection, place.name(), Effect::Changed(before));
             }
             Op::Delete { call, owner } => {
-                let outcome = call.make(api).await;
+                let outcome = call.make(&api.client).await;
                 inventory.note_write(collection, place.name(), Effect::Unknown);
-                api.shared.reservations.release(&owner);
+                api.reservations.release(&owner);
                 // What keeps a thing from being deleted is never the spec alone, and can end at any time.
                 outcome.map_err(
                     |error| if error.class == Class::Rejected { Error::failed(error.message) } else { error },

@@ -1,6 +1,6 @@
 //! Finds a thing that has no unique name, without ever taking one that may exist for absent.
 
-use fairlead_core::{Error, Mark, Place, Query, Reason, Result};
+use fairlead_core::{Class, Error, Mark, Place, Query, Reason, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -33,68 +33,68 @@ impl Attempt {
 /// The description of the thing, if it exists.
 pub async fn find(api: &Aws, collection: Collection, query: &Query<'_, Desired>) -> Result<Option<Value>> {
     let (id, attempt) = (query.place.get(collection.id()), Attempt::read(query.notes));
-    if let Err(error) = api.check_reach(query.place).await {
+    if let Err(error) = api.client.check_reach(query.place).await {
         let is_untouched = id.is_none() && attempt.is_none() && query.desired.is_none();
-        return if is_untouched && error.class != fairlead_core::Class::Unavailable { Ok(None) } else { Err(error) };
+        return if is_untouched && error.class != Class::Unavailable { Ok(None) } else { Err(error) };
     }
     // Users can edit the memo, so wherever there is a spec, that says what is ours to look through.
     let place = query.desired.map_or(query.place, |desired| &desired.place);
     if let Some(id) = id {
-        let thing = by_id(api, collection, id, query, attempt.as_ref()).await?.filter(|thing| lies_at(place, thing));
+        let thing =
+            by_id(&api.inventory, collection, id, query, attempt.as_ref()).await?.filter(|thing| lies_at(place, thing));
         if thing.is_some() || place.get(collection.id()).is_some() {
             return Ok(thing);
         }
     }
-    by_owner(api, collection, place, query.mark, attempt.as_ref()).await
+    by_owner(&api.inventory, collection, place, query.mark, attempt.as_ref()).await
 }
 
 async fn by_id(
-    api: &Aws,
+    inventory: &Inventory,
     collection: Collection,
     id: &str,
     query: &Query<'_, Desired>,
     attempt: Option<&Attempt>,
 ) -> Result<Option<Value>> {
     let is_recent = attempt.is_some_and(|attempt| attempt.may_be_hidden(query.now));
-    let thing = match api.shared.inventory.listed(api, collection, id).await? {
+    let thing = match inventory.listed(collection, id).await? {
         // Nothing is destroyed on the word of a listing.
         Some(thing) if query.desired.is_some() || thing["lifecycle"] == "DELETING" => Some(thing),
         // New things come in crowds, and can wait for the next listing.
         None if is_recent && query.desired.is_some() => None,
-        _ => Inventory::fetch(api, collection, id).await?,
+        _ => inventory.fetch(collection, id).await?,
     };
     if thing.is_none() && is_recent { Err(creating(id)) } else { Ok(thing.filter(|it| it["lifecycle"] != "DELETED")) }
 }
 
 async fn by_owner(
-    api: &Aws,
+    inventory: &Inventory,
     collection: Collection,
     place: &Place,
     ours: &Mark,
     attempt: Option<&Attempt>,
 ) -> Result<Option<Value>> {
-    let inventory = &api.shared.inventory;
-    let listing = inventory.listing(api, collection).await?;
+    let listing = inventory.listing(collection).await?;
     let mut candidates = Vec::new();
     if collection.shows_tags() {
         let is_there = |(id, _): &&(String, Mark)| listing.things.get(id).is_some_and(|thing| lies_at(place, thing));
         candidates.extend(listing.marked.get(&ours.owner).into_iter().flatten().filter(is_there).cloned());
     } else {
         for (id, thing) in listing.things.iter().filter(|(_, thing)| lies_at(place, thing)) {
-            let mark = inventory.mark(api, collection, thing, attempt.is_some()).await?;
+            let mark = inventory.mark(collection, thing, attempt.is_some()).await?;
             candidates.extend(mark.filter(|mark| mark.owner == ours.owner).map(|mark| (id.clone(), mark)));
         }
     }
-    candidates.retain(|(_, mark)| mark.cluster == ours.cluster || !api.shared.coexist_with.contains(&mark.cluster));
+    candidates.retain(|(_, mark)| mark.cluster == ours.cluster || !inventory.coexists_with(mark));
     candidates.sort_by_key(|(_, mark)| (mark.cluster != ours.cluster, mark.namespace != ours.namespace));
 
     for (id, _) in candidates {
-        if let Some(thing) = Inventory::fetch(api, collection, &id).await? {
+        if let Some(thing) = inventory.fetch(collection, &id).await? {
             return Ok(Some(thing));
         }
     }
     if let Some(id) = inventory.newborn(&ours.owner, &listing) {
-        let thing = Inventory::fetch(api, collection, &id).await?.ok_or_else(|| creating(&id))?;
+        let thing = inventory.fetch(collection, &id).await?.ok_or_else(|| creating(&id))?;
         return Ok(Some(thing).filter(|thing| lies_at(place, thing)));
     }
     match attempt {

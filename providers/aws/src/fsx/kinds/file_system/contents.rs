@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::{ROOT, requests};
 use crate::{
-    api::Aws,
     fsx::{
         calls::{self, Collection},
         engine::{Desired, POLL},
@@ -21,14 +20,14 @@ pub const LINKED: &str = "linked";
 pub const HOLDS_RETAINED: &str = "holdsRetained";
 
 /// Adds the root volume, if any of its settings is declared or has yet to be reset.
-pub async fn add_root_volume(api: &Aws, description: &mut Value, desired: &Desired) -> Result<()> {
+pub async fn add_root_volume(inventory: &Inventory, description: &mut Value, desired: &Desired) -> Result<()> {
     let record = Record::read(&calls::tags_in(&description["tags"]));
     let resettable = requests::defaults(description, &Fields::new());
     let matters = desired.has(ROOT) || resettable.keys().any(|path| path.starts_with(ROOT) && record.had(path));
     let id = fields::text(description, "openZFSConfiguration.rootVolumeId");
     if matters && !id.is_empty() && description["lifecycle"] != "CREATING" {
-        let root = match api.shared.inventory.listed(api, Collection::Volumes, id).await? {
-            None => Inventory::fetch(api, Collection::Volumes, id).await?,
+        let root = match inventory.listed(Collection::Volumes, id).await? {
+            None => inventory.fetch(Collection::Volumes, id).await?,
             listed => listed,
         };
         graft_root(description, root.ok_or_else(|| Error::failed("AWS does not show the root volume yet."))?);
@@ -49,22 +48,22 @@ fn graft_root(description: &mut Value, mut root: Value) {
 }
 
 /// Adds what limits a deletion.
-pub async fn add_obstacles(api: &Aws, description: &mut Value) -> Result<()> {
+pub async fn add_obstacles(inventory: &Inventory, description: &mut Value) -> Result<()> {
     let (collection, flag) = match fields::text(description, "fileSystemType") {
         _ if description["lifecycle"] == "DELETING" => return Ok(()),
         "LUSTRE" if requests::is_persistent(description) => (Collection::Associations, LINKED),
         "OPENZFS" => (Collection::Volumes, HOLDS_RETAINED),
         _ => return Ok(()),
     };
-    let (inventory, id) = (&api.shared.inventory, description["fileSystemId"].clone());
-    for (id, child) in inventory.listing(api, collection).await?.things.iter().filter(|it| it.1["fileSystemId"] == id) {
+    let (listing, parent) = (inventory.listing(collection).await?, description["fileSystemId"].clone());
+    for (id, child) in listing.things.iter().filter(|(_, child)| child["fileSystemId"] == parent) {
         // The listing may be behind a child's deletion.
-        let Some(now) = Inventory::fetch(api, collection, id).await? else { continue };
+        let Some(now) = inventory.fetch(collection, id).await? else { continue };
         if now["lifecycle"] == "DELETING" {
             return Err(Error::settling(Reason::WaitingForDependents, POLL, format!("AWS is deleting {id} in it.")));
         }
         // With copyTagsToVolumes, a volume can have its file system's mark.
-        let mark = inventory.mark(api, collection, child, true).await?;
+        let mark = inventory.mark(collection, child, true).await?;
         if flag == LINKED || mark.is_some_and(|mark| mark.owner.starts_with("FSXVolume/")) {
             description[flag] = true.into();
         }

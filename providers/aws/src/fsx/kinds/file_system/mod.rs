@@ -13,7 +13,6 @@ pub use self::requests::final_backup;
 use self::spec::Spec;
 use super::{Backup, info, parent::Parent, require};
 use crate::{
-    api::Aws,
     fsx::{
         calls::{Call, Collection},
         claim::{self, Claim, Mount},
@@ -22,6 +21,7 @@ use crate::{
             Timing::{AfterOptimising, Anytime, Rationed},
         },
         fields::Fields,
+        inventory::Inventory,
         quota::Quota,
     },
     grant::Grant,
@@ -142,10 +142,10 @@ impl Entity for FileSystem {
         Ok(())
     }
 
-    async fn complete(api: &Aws, description: &mut Value, desired: Option<&Desired>) -> Result<()> {
+    async fn complete(inventory: &Inventory, description: &mut Value, desired: Option<&Desired>) -> Result<()> {
         match desired {
-            Some(desired) => contents::add_root_volume(api, description, desired).await,
-            None => contents::add_obstacles(api, description).await,
+            Some(desired) => contents::add_root_volume(inventory, description, desired).await,
+            None => contents::add_obstacles(inventory, description).await,
         }
     }
 

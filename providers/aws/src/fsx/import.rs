@@ -1,4 +1,4 @@
-//! From all that FSx has in a region to the resources that declare it, and to the marks on it.
+//! From all that FSx has in a region to the resources that declare it.
 
 use std::collections::BTreeMap;
 
@@ -7,20 +7,16 @@ use fairlead_core::{
     import::{Import, Imported, Mould, names},
     typed,
 };
-use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::{
     calls::Collection,
-    engine::{Entity, Phase},
+    census::{Thing, list},
+    engine::{Entity, Phase, go_together},
     fields::{self, Fields},
-    inventory::Inventory,
     kinds::{Association, Backup, FileSystem, Svm, Volume},
 };
-use crate::{api::Aws, tags};
-
-/// How many things have their tags read at once, where descriptions show none.
-const AT_A_TIME: usize = 8;
+use crate::api::Aws;
 
 /// Fields of descriptions that AWS draws, derives or reports, as opposed to settings.
 const REPORTED: &str = "administrativeActions creationTime dnsName endpointIpAddress endpoints failureDetails fileSystemId \
@@ -46,7 +42,7 @@ fn convert(
     connection: Option<&str>,
 ) -> Import {
     let mut importer = Importer { connection, names: BTreeMap::new(), import: Import::default() };
-    let (roots, volumes): (Vec<Thing>, _) = volumes.into_iter().partition(Thing::is_root);
+    let (roots, volumes): (Vec<Thing>, _) = volumes.into_iter().partition(is_root);
     let roots: BTreeMap<&str, &Thing> = roots.iter().map(|root| (&*root.id, root)).collect();
     for Thing { description, .. } in &mut file_systems {
         if let Some(root) = roots.get(fields::text(description, "openZFSConfiguration.rootVolumeId")) {
@@ -78,51 +74,16 @@ fn convert(
     importer.import
 }
 
-/// Every thing that carries a mark.
-pub async fn marked(inventory: &Inventory) -> Result<Vec<(String, Mark)>> {
-    let kinds = [about::<FileSystem>(), about::<Svm>(), about::<Volume>(), about::<Association>(), about::<Backup>()];
-    let mut found = Vec::new();
-    for (collection, noun) in kinds {
-        for thing in list(inventory, collection).await? {
-            found.extend(tags::read_mark(&thing.tags).map(|mark| (format!("{noun} {}", thing.id), mark)));
-        }
-    }
-    Ok(found)
+/// Whether it is the volume that comes with an OpenZFS file system or a storage virtual machine.
+fn is_root(Thing { description, .. }: &Thing) -> bool {
+    let zfs = &description["openZFSConfiguration"];
+    zfs.is_object() && zfs["parentVolumeId"].is_null()
+        || description["ontapConfiguration"]["storageVirtualMachineRoot"] == true
 }
 
-const fn about<E: Entity>() -> (Collection, &'static str) {
-    (E::TABLE.collection, E::INFO.noun)
-}
-
-struct Thing {
-    id: String,
-    description: Value,
-    tags: Strings,
-}
-
-impl Thing {
-    /// Whether it is the volume that comes with an OpenZFS file system or a storage virtual machine.
-    fn is_root(&self) -> bool {
-        let zfs = &self.description["openZFSConfiguration"];
-        zfs.is_object() && zfs["parentVolumeId"].is_null()
-            || self.description["ontapConfiguration"]["storageVirtualMachineRoot"] == true
-    }
-
-    /// What people call it, if anything.
-    fn title(&self) -> Option<&str> {
-        self.tags.get("Name").map(String::as_str).or(self.description["name"].as_str())
-    }
-}
-
-async fn list(inventory: &Inventory, collection: Collection) -> Result<Vec<Thing>> {
-    let (listing, mut things) = (inventory.listing(collection).await?, Vec::new());
-    for batch in Vec::from_iter(&listing.things).chunks(AT_A_TIME) {
-        let tags = try_join_all(batch.iter().map(|(_, it)| inventory.tags(collection, it))).await?;
-        let thing =
-            |(&(id, it), tags): (&(&String, &Value), _)| Thing { id: id.clone(), description: it.clone(), tags };
-        things.extend(batch.iter().zip(tags).map(thing));
-    }
-    Ok(things)
+/// What people call it, if anything.
+fn title_of(thing: &Thing) -> Option<&str> {
+    thing.tags.get("Name").map(String::as_str).or(thing.description["name"].as_str())
 }
 
 struct Importer<'a> {
@@ -144,11 +105,11 @@ impl Importer<'_> {
         let mut counts: BTreeMap<Option<&str>, usize> = BTreeMap::new();
         for thing in &things {
             // One may be called by another's id.
-            for title in [thing.title(), Some(&thing.id)] {
+            for title in [title_of(thing), Some(&thing.id)] {
                 *counts.entry(title).or_default() += 1;
             }
         }
-        let title = |it: &Thing| it.title().filter(|title| counts[&Some(*title)] == 1).unwrap_or(&it.id).to_owned();
+        let title = |it: &Thing| title_of(it).filter(|title| counts[&Some(*title)] == 1).unwrap_or(&it.id).to_owned();
         let by_title = names(things.iter().map(title));
         self.names.extend(things.iter().map(|thing| (thing.id.clone(), by_title[&title(thing)].clone())));
 
@@ -200,9 +161,7 @@ impl Importer<'_> {
         // A block that AWS takes only whole keeps the fields that it cannot be without.
         let stated: Vec<String> =
             declared.iter().filter(|(path, value)| !is_implied(path, value)).map(|it| it.0.clone()).collect();
-        declared.retain(|path, value| {
-            *value != -1 && stated.iter().any(|it| it == path || super::engine::go_together(it, path))
-        });
+        declared.retain(|path, value| *value != -1 && stated.iter().any(|it| it == path || go_together(it, path)));
 
         let mut spec = fields::nest(declared);
         let tags = thing.tags.iter().filter(|(key, _)| !key.starts_with("aws:") && !key.starts_with(Mark::PREFIX));

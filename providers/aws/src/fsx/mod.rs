@@ -4,6 +4,7 @@
 //! the SDK's types and back. Each module in `kinds` gives the engine a spec and a table of how FSx treats it.
 
 mod calls;
+mod census;
 mod claim;
 mod engine;
 mod fields;
@@ -17,11 +18,7 @@ use std::time::Duration;
 use fairlead_core::pass::Registry;
 
 use self::engine::Engine;
-pub use self::{
-    import::{import, marked},
-    inventory::Inventory,
-    quota::Reservations,
-};
+pub use self::{census::marked, import::import, inventory::Inventory, quota::Reservations};
 
 /// What has been written is taken to show in every read after this long.
 const LAG: Duration = Duration::from_mins(2);

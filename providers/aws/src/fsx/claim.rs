@@ -1,12 +1,13 @@
 //! A PersistentVolume and a claim that are bound to each other, for the CSI driver of each type of storage.
 
 use fairlead_core::{
-    Error, Key, Lookup, Mark, Object, ObjectType, Outputs, Reason, Result, digest, spec::Name, text_type,
+    Class, Error, Key, Lookup, Mark, Object, ObjectType, Outputs, Reason, Result, digest, spec::Name, text_type,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::POLL;
 use crate::grant::Grant;
 
 const VOLUME: ObjectType = ObjectType::builtin("", "PersistentVolume", "persistentvolumes");
@@ -168,11 +169,11 @@ impl Claim {
             csi["nodeStageSecretRef"] = json!({"namespace": namespace, "name": secret.name});
         }
         let is_outdated = !volume.is_null() && volume["csi"] != csi;
-        let waiting = |message: String| Error::new(fairlead_core::Class::Waiting(Reason::Creating, None), message);
+        let waiting = |message: String| Error::new(Class::Waiting(Reason::Creating, None), message);
         outputs.pending = match &claim {
             Some(claim) if claim.deleting => Some(Error::settling(
                 Reason::Updating,
-                super::engine::POLL,
+                POLL,
                 format!("{} is being deleted, and is made again once no pod uses it.", self.key),
             )),
             Some(_) if is_outdated => Some(Error::immutable(format!(

@@ -1,8 +1,14 @@
 //! Amazon FSx.
 //!
-//! `engine` implements the provider contract once, over JSON in the shape of a spec. `calls` turns that JSON into
-//! the SDK's types and back. Each module in `kinds` gives the engine a spec and a table of how FSx treats it.
+//! `engine` implements the provider contract once, over JSON in the shape of a spec. Each module in `kinds` gives it a
+//! spec and a table of how FSx treats that. Below the engine, `inventory` is what has been read of a region, and
+//! `calls` turns JSON into the SDK's types and back.
+//!
+//! ```text
+//! import -> census -> kinds -> engine -> claim, quota -> inventory -> calls -> fields
+//! ```
 
+mod attempt;
 mod calls;
 mod census;
 mod claim;
@@ -12,6 +18,7 @@ mod import;
 mod inventory;
 mod kinds;
 mod quota;
+mod updates;
 
 use std::time::Duration;
 
@@ -22,6 +29,8 @@ pub use self::{census::marked, import::import, inventory::Inventory, quota::Rese
 
 /// What has been written is taken to show in every read after this long.
 const LAG: Duration = Duration::from_mins(2);
+/// How often a slow operation is looked at.
+const POLL: Duration = Duration::from_secs(15);
 
 pub fn register(registry: &mut Registry) {
     registry.kind(Engine(kinds::FileSystem));

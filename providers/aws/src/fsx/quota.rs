@@ -13,13 +13,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    LAG,
-    calls::Collection,
-    engine::{Attempt, Updates},
-    fields,
-    inventory::Inventory,
-};
+use super::{LAG, attempt::Attempt, calls::Collection, fields, inventory::Inventory, updates::Updates};
 
 /// GiB, by the owner in a mark.
 type Usage = BTreeMap<String, u64>;

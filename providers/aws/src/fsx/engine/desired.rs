@@ -9,7 +9,7 @@ use fairlead_core::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Table;
+use super::table::Table;
 use crate::{
     fsx::{
         claim::Claim,

@@ -1,12 +1,22 @@
 //! From the desired and the observed thing to steps. Pure.
 
-use fairlead_core::{Action, Change, Class, Error, Mark, Plan, Reason, Result, Situation, Step, Thing, digest};
+use fairlead_core::{Action, Change, Class, Error, Mark, Plan, Reason, Result, Situation, Step, Thing, Wait, digest};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Attempt, Desired, Entity, Observed, Op, POLL, Phase, search, stages};
+use super::{
+    comparison::{Comparison, seal},
+    desired::Desired,
+    entity::{Entity, target},
+    observed::{Observed, Phase},
+    op::Op,
+    search,
+    stages::Stages,
+};
 use crate::{
     fsx::{
+        POLL,
+        attempt::Attempt,
         calls::{self, Call, Write},
         fields::{self, Fields},
     },
@@ -80,10 +90,10 @@ pub fn update<E: Entity>(desired: &Desired, observed: &Observed, situation: Situ
             observed,
             "That is final. To start afresh, delete this resource with spec.deletionPolicy: Delete, and apply it again.",
         )),
-        _ => stages::plan::<E>(desired, observed, &comparison, &record, situation),
+        _ => Stages { desired, observed, comparison: &comparison, record: &record, situation }.plan::<E>(),
     };
     if phase == Phase::Misconfigured && plan.steps.is_empty() && observed.updates.under_way().next().is_none() {
-        plan.wait = Some(fairlead_core::Wait::Blocked(trouble(observed, "Mend that, in the spec or in AWS.")));
+        plan.wait = Some(Wait::Blocked(trouble(observed, "Mend that, in the spec or in AWS.")));
     }
     // Tags go first and alone: an adopter must change nothing, and be given nothing, before its mark is on.
     if let Some(step) = tagging::<E>(observed, &tags::Edit::new(&observed.tags, &desired.tags, situation.mark, record))
@@ -113,87 +123,6 @@ pub fn handover<E: Entity>(observed: &Observed, heir: &Mark) -> Plan<Op> {
     Vec::from_iter(tagging::<E>(observed, &tags::Edit::handover(&observed.tags, heir))).into()
 }
 
-/// What a thing should be, beside what it is.
-pub struct Comparison {
-    /// What is declared, and the defaults of what no longer is.
-    pub wanted: Fields,
-    /// The thing's fields once the updates that are under way have ended.
-    pub expected: Fields,
-    shown: Fields,
-    defaults: Fields,
-}
-
-impl Comparison {
-    fn new<E: Entity>(desired: &Desired, observed: &Observed, former: &Record) -> Self {
-        let defaults = E::defaults(&observed.view, &desired.fields);
-        let mut wanted: Fields = defaults.clone().into_iter().filter(|(path, _)| former.had(path)).collect();
-        wanted.extend(desired.fields.clone().into_iter().filter(|(path, _)| !fields::is_under(path, E::TABLE.sealed)));
-        let shown = fields::flatten(&observed.view);
-        let mut expected = shown.clone();
-        // The target of a change of aliases lists only those that come or go.
-        let targets = observed.updates.under_way().flat_map(|update| update.target.clone());
-        expected.extend(targets.filter(|(path, _)| !path.ends_with("aliases")));
-        Self { wanted, expected, shown, defaults }
-    }
-
-    /// The wanted fields that no update has been asked for yet.
-    pub fn changes(&self) -> Fields {
-        self.wanted.clone().into_iter().filter(|(path, _)| !self.agrees(&self.expected, path)).collect()
-    }
-
-    fn is_shown(&self, path: &str) -> bool {
-        self.agrees(&self.shown, path) && self.agrees(&self.expected, path)
-    }
-
-    /// AWS leaves out some blocks that have nothing but defaults. A missing number is zero, whatever its default.
-    fn agrees(&self, actual: &Fields, path: &str) -> bool {
-        let implied = self.defaults.get(path).filter(|default| default.is_string());
-        let [actual, wanted] =
-            [actual.get(path).or(implied), self.wanted.get(path)].map(|it| it.unwrap_or(&Value::Null));
-        fields::same(path, actual, wanted)
-    }
-
-    /// Refuses what would need a new thing.
-    fn check<E: Entity>(
-        &self,
-        desired: &Desired,
-        observed: &Observed,
-        former: &Record,
-        mark: Option<&Mark>,
-    ) -> Result<()> {
-        let changes = self.changes();
-        if let Some((path, to)) = changes.iter().find(|(path, _)| fields::is_under(path, E::TABLE.fixed)) {
-            return Err(immutable::<E>(path, self.shown.get(path), to));
-        }
-        let was_created_here = former.is_whole() && mark.is_some_and(|mark| !mark.adopted);
-        for (path, value) in desired.fields.iter().filter(|(path, _)| fields::is_under(path, E::TABLE.sealed)) {
-            let shown = self.shown.get(path);
-            let agrees = match (shown.and_then(Value::as_str), value.as_str()) {
-                // A key comes back as its ARN, which says nothing of an alias.
-                (Some(shown), Some(given)) if !given.contains("alias/") => shown.ends_with(given),
-                _ => former.holds(path, &seal(path, value)).unwrap_or(!was_created_here),
-            };
-            if !agrees {
-                return Err(immutable::<E>(path, shown, value));
-            }
-        }
-        let mut now = observed.view.clone();
-        for (path, value) in &self.expected {
-            *fields::slot(&mut now, path) = value.clone();
-        }
-        E::check_changes(&now, &changes)
-    }
-}
-
-/// The refusal of a change that only a new thing could have.
-pub fn immutable<E: Entity>(path: &str, from: Option<&Value>, to: &Value) -> Error {
-    let from = from.map(|value| format!(" from {value}")).unwrap_or_default();
-    Error::immutable(format!(
-        "spec.{path} cannot change{from} to {to}, which needs a new {}. Put it back, or declare a new one.",
-        E::INFO.noun
-    ))
-}
-
 fn remember_declared(record: &mut Record, desired: &Desired, defaults: &Fields) {
     for path in desired.fields.keys().filter(|path| defaults.contains_key(*path)) {
         record.declare(path);
@@ -206,10 +135,6 @@ fn remember_sealed<E: Entity>(record: &mut Record, given: &Fields) {
     }
 }
 
-fn seal(path: &str, value: &Value) -> String {
-    fields::canonical(path, value).to_string()
-}
-
 fn tagging<E: Entity>(observed: &Observed, edit: &tags::Edit) -> Option<Step<Op>> {
     let op = Op::Change { calls: Call::for_tags(observed.text("resourceARN"), edit), before: observed.fingerprint() };
     (!edit.changes.is_empty()).then(|| Step::new(Action::Update, target::<E>(observed), edit.changes.clone(), op))
@@ -218,8 +143,4 @@ fn tagging<E: Entity>(observed: &Observed, edit: &tags::Edit) -> Option<Step<Op>
 fn trouble(observed: &Observed, way_out: &str) -> Error {
     let message = format!("{} is {}: {}. {way_out}", observed.id(), observed.text("lifecycle"), observed.trouble());
     Error::new(Class::Waiting(Reason::ProviderError, Some(POLL * 4)), message)
-}
-
-pub fn target<E: Entity>(observed: &Observed) -> String {
-    format!("{} {}", E::INFO.noun, observed.id())
 }

@@ -1,34 +1,13 @@
 //! Finds a thing that has no unique name, without ever taking one that may exist for absent.
 
 use fairlead_core::{Class, Error, Mark, Place, Query, Reason, Result};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Desired, POLL};
+use super::desired::Desired;
 use crate::{
     api::Aws,
-    fsx::{LAG, calls::Collection, inventory::Inventory},
+    fsx::{POLL, attempt::Attempt, calls::Collection, inventory::Inventory},
 };
-
-/// What the memo says of a creation, from before the call until the thing has been seen complete.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Attempt {
-    pub token: String,
-    pub attempted_at: Timestamp,
-}
-
-impl Attempt {
-    pub fn read(notes: &Value) -> Option<Self> {
-        Self::deserialize(notes).ok()
-    }
-
-    /// Whether a read that began at this time may have missed what the attempt made.
-    pub(super) fn may_be_hidden(&self, began: Timestamp) -> bool {
-        began.duration_since(self.attempted_at).as_secs_f64() < LAG.as_secs_f64()
-    }
-}
 
 /// The description of the thing, if it exists.
 pub async fn find(api: &Aws, collection: Collection, query: &Query<'_, Desired>) -> Result<Option<Value>> {

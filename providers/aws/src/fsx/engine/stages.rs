@@ -8,11 +8,16 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::{
-    Desired, Entity, Observed, Op, POLL, Phase, Timing,
-    planning::{Comparison, target},
+    comparison::Comparison,
+    desired::Desired,
+    entity::{Entity, target},
+    observed::{Observed, Phase},
+    op::Op,
+    table::Timing,
 };
 use crate::{
     fsx::{
+        POLL,
         calls::Call,
         fields::{self, Fields},
     },
@@ -36,42 +41,75 @@ const BLOCKS: [&str; 8] = [
 /// And an account's name only with its password.
 const ACCOUNT: [&str; 2] = ["userName", "password"];
 
-pub fn plan<E: Entity>(
-    desired: &Desired,
-    observed: &Observed,
-    comparison: &Comparison,
-    record: &Record,
-    situation: Situation<'_>,
-) -> Plan<Op> {
-    let mut changes = comparison.changes();
-    // A password cannot be read back, so the version of its Secret stands in for it.
-    let is_new = |path: &str, revision: &str| {
-        situation.mark.is_some() && !revision.is_empty() && record.holds(path, revision) != Some(true)
-    };
-    let passwords = desired.passwords.iter().filter(|(path, password)| is_new(path, &password.revision));
-    changes.extend(passwords.map(|(path, _)| ((*path).into(), Value::Null)));
-    let mut stages: BTreeMap<usize, Fields> = BTreeMap::new();
-    for (path, value) in changes {
-        stages.entry(E::TABLE.rank(&path)).or_default().insert(path, value);
+/// A thing that can be updated, and all that goes into its updates.
+pub struct Stages<'a> {
+    pub desired: &'a Desired,
+    pub observed: &'a Observed,
+    pub comparison: &'a Comparison,
+    pub record: &'a Record,
+    pub situation: Situation<'a>,
+}
+
+impl Stages<'_> {
+    /// A step for the first stage, unless that has to wait. All others are deferred.
+    pub fn plan<E: Entity>(&self) -> Plan<Op> {
+        let (observed, mut plan) = (self.observed, Plan::from(Vec::new()));
+        if observed.phase() == Phase::Updating || observed.updates.under_way().next().is_some() {
+            let message = format!("AWS is updating {}.", observed.id());
+            plan.wait = Some(Wait::Blocked(Error::settling(Reason::Updating, POLL, message)));
+        }
+        for (rank, changes) in self.changes_by_rank::<E>() {
+            let mut step = self.step::<E>(&changes);
+            if plan.steps.is_empty() && plan.wait.is_none() {
+                let Some((wait, until)) = delay::<E>(observed, rank, &changes, self.situation.now) else {
+                    plan.steps.push(step);
+                    continue;
+                };
+                (plan.wait, step.summary.not_before) = (Some(wait), until.map(|time| format!("{time:.0}")));
+            }
+            plan.deferred.push(step.summary);
+        }
+        plan
     }
 
-    let mut plan = Plan::from(Vec::new());
-    if observed.phase() == Phase::Updating || observed.updates.under_way().next().is_some() {
-        let message = format!("AWS is updating {}.", observed.id());
-        plan.wait = Some(Wait::Blocked(Error::settling(Reason::Updating, POLL, message)));
-    }
-    for (rank, changes) in stages {
-        let mut step = step::<E>(desired, observed, comparison, record, &changes, situation);
-        if plan.steps.is_empty() && plan.wait.is_none() {
-            let Some((wait, until)) = delay::<E>(observed, rank, &changes, situation.now) else {
-                plan.steps.push(step);
-                continue;
-            };
-            (plan.wait, step.summary.not_before) = (Some(wait), until.map(|time| format!("{time:.0}")));
+    fn changes_by_rank<E: Entity>(&self) -> BTreeMap<usize, Fields> {
+        let mut changes = self.comparison.changes();
+        // A password cannot be read back, so the version of its Secret stands in for it.
+        let is_new = |path: &str, revision: &str| {
+            self.situation.mark.is_some() && !revision.is_empty() && self.record.holds(path, revision) != Some(true)
+        };
+        let passwords = self.desired.passwords.iter().filter(|(path, password)| is_new(path, &password.revision));
+        changes.extend(passwords.map(|(path, _)| ((*path).into(), Value::Null)));
+        let mut stages: BTreeMap<usize, Fields> = BTreeMap::new();
+        for (path, value) in changes {
+            stages.entry(E::TABLE.rank(&path)).or_default().insert(path, value);
         }
-        plan.deferred.push(step.summary);
+        stages
     }
-    plan
+
+    fn step<E: Entity>(&self, changes: &Fields) -> Step<Op> {
+        let Self { desired, observed, comparison, situation, .. } = self;
+        let is_sent = |path: &str| changes.keys().any(|changed| changed == path || go_together(changed, path));
+        let mut request: Fields = comparison.wanted.clone().into_iter().filter(|(path, _)| is_sent(path)).collect();
+        let mut record = self.record.clone();
+        for (path, password) in desired.passwords.iter().filter(|(path, _)| is_sent(path)) {
+            request.insert((*path).into(), password.text.expose_secret().into());
+            record.set(path, &password.revision);
+        }
+        request.insert(E::TABLE.collection.id().into(), observed.id().into());
+
+        // A password counts as sent only once it has been.
+        let mut calls = vec![E::update(observed, fields::nest(request))];
+        let tags = tags::Edit::new(&observed.tags, &desired.tags, situation.mark, record);
+        calls.extend(Call::for_tags(observed.text("resourceARN"), &tags));
+
+        let show = |(path, to): (&String, &Value)| match comparison.expected.get(path) {
+            _ if fields::is_password(path) => Change::secret(path),
+            from => Change::new(path, from.unwrap_or(&Value::Null), to),
+        };
+        let op = Op::Change { calls, before: observed.fingerprint() };
+        Step::new(Action::Update, target::<E>(observed), changes.iter().map(show).collect(), op)
+    }
 }
 
 /// What keeps a stage from being asked for now, and until when, if that is known.
@@ -122,36 +160,6 @@ fn repeats(target: &Fields, path: &str, to: &Value) -> bool {
         }
         Some(asked) => fields::same(path, asked, to),
     }
-}
-
-fn step<E: Entity>(
-    desired: &Desired,
-    observed: &Observed,
-    comparison: &Comparison,
-    record: &Record,
-    changes: &Fields,
-    situation: Situation<'_>,
-) -> Step<Op> {
-    let is_sent = |path: &str| changes.keys().any(|changed| changed == path || go_together(changed, path));
-    let mut request: Fields = comparison.wanted.clone().into_iter().filter(|(path, _)| is_sent(path)).collect();
-    let mut record = record.clone();
-    for (path, password) in desired.passwords.iter().filter(|(path, _)| is_sent(path)) {
-        request.insert((*path).into(), password.text.expose_secret().into());
-        record.set(path, &password.revision);
-    }
-    request.insert(E::TABLE.collection.id().into(), observed.id().into());
-
-    // A password counts as sent only once it has been.
-    let mut calls = vec![E::update(observed, fields::nest(request))];
-    let tags = tags::Edit::new(&observed.tags, &desired.tags, situation.mark, record);
-    calls.extend(Call::for_tags(observed.text("resourceARN"), &tags));
-
-    let show = |(path, to): (&String, &Value)| match comparison.expected.get(path) {
-        _ if fields::is_password(path) => Change::secret(path),
-        from => Change::new(path, from.unwrap_or(&Value::Null), to),
-    };
-    let op = Op::Change { calls, before: observed.fingerprint() };
-    Step::new(Action::Update, target::<E>(observed), changes.iter().map(show).collect(), op)
 }
 
 /// Whether AWS takes two fields only in one request.

@@ -6,8 +6,9 @@ use serde_json::Value;
 use super::{ROOT, requests};
 use crate::{
     fsx::{
+        POLL,
         calls::{self, Collection},
-        engine::{Desired, POLL},
+        engine::Desired,
         fields::{self, Fields},
         inventory::Inventory,
     },

@@ -1,8 +1,15 @@
 //! AWS connections, Amazon FSx and IAM roles as Fairlead kinds.
 //!
-//! `api` is an open connection, and says what AWS's errors mean. `grant` decides what a namespace may name, and
-//! `tags` keeps the mark and the record of what was declared. `fsx` is one engine with a table for each kind;
-//! `iam` is one kind.
+//! An AWSConnection opens one account and region. `fsx` is one engine with a table for each kind, and `iam` is one
+//! kind. AWS refuses the operator nothing and knows no owners, so both ask `grant` what a namespace may name, and keep
+//! in `tags` the mark and the record of what was declared.
+//!
+//! ```text
+//! connection -> fsx, iam -> grant  -> spec, places
+//!                      '--> client -> fault
+//! ```
+//!
+//! A pass is given the open connection as `api`: the client, and what the FSx kinds on it know together.
 
 mod api;
 mod client;

@@ -6,8 +6,13 @@ use aws_sdk_iam::types::Tag;
 use fairlead_core::{Error, Mark, Result, Strings, Thing};
 use serde_json::Value;
 
-use super::{NAME, policy};
+use super::policy;
 use crate::{client::Client, tags};
+
+/// The label of a role's place, and the name of an output.
+pub const NAME: &str = "roleName";
+/// The longest session of a role that states none, in seconds.
+pub const SESSION_DURATION: i32 = 3600;
 
 /// A role as IAM has it.
 #[derive(Default)]
@@ -66,7 +71,7 @@ pub async fn read(client: &Client, name: &str) -> Result<Option<Observed>> {
         id: role.role_id,
         path: role.path,
         description: role.description.unwrap_or_default(),
-        max_session_duration: role.max_session_duration.unwrap_or(super::planning::SESSION_DURATION),
+        max_session_duration: role.max_session_duration.unwrap_or(SESSION_DURATION),
         boundary: role.permissions_boundary.and_then(|boundary| boundary.permissions_boundary_arn),
         trust: policy::decode(&role.assume_role_policy_document.unwrap_or_default()),
         tags: role.tags.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect(),

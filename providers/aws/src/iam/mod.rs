@@ -13,12 +13,12 @@ use fairlead_core::{
     Reason, Result, Site, Situation, spec::DeletionPolicy,
 };
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use self::calls::marked;
 use self::{
-    calls::{Call, Observed},
+    calls::{Call, NAME, Observed},
     planning::{Desired, INLINE, MANAGED},
     spec::Spec,
 };
@@ -31,13 +31,12 @@ use crate::{
     tags::{self, Record},
 };
 
-const NAME: &str = "roleName";
 const OUTPUTS: [&str; 3] = ["roleArn", NAME, "roleId"];
 /// How long IAM may take to show a new role.
 const PROPAGATION: Duration = Duration::from_secs(15);
 
 /// What the memo says from before a creation until the role has been seen.
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Attempt {
     attempted_at: Timestamp,
@@ -139,18 +138,14 @@ impl Kind for Role {
 
     fn plan(&self, desired: &Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Call>> {
         let Some(role) = observed else {
-            let mut plan = planning::creation(desired, situation.mark)?;
             let notes = json!({"attemptedAt": situation.now, NAME: desired.name});
-            plan.steps.iter_mut().take(1).for_each(|step| step.notes = Some(notes.clone()));
-            return Ok(plan);
+            return Ok(noting_first(planning::creation(desired, situation.mark)?, notes));
         };
         Ok(Plan { notes: Some(spelling(role)), ..planning::update(desired, role, situation.mark)? })
     }
 
     fn plan_deletion(&self, _: Option<&Spec>, role: &Observed) -> Result<Plan<Call>> {
-        let mut plan = planning::deletion(role);
-        plan.steps.iter_mut().take(1).for_each(|step| step.notes = Some(spelling(role)));
-        Ok(plan)
+        Ok(noting_first(planning::deletion(role), spelling(role)))
     }
 
     fn plan_handover(&self, role: &Observed, heir: &Mark) -> Plan<Call> {
@@ -173,6 +168,14 @@ impl Kind for Role {
 
 fn name<'a>(resource: &'a Object, spec: &'a Spec) -> &'a str {
     spec.role_name.as_deref().unwrap_or(resource.key.name())
+}
+
+/// Has these notes saved before any step of a plan acts.
+fn noting_first(mut plan: Plan<Call>, notes: Value) -> Plan<Call> {
+    if let Some(first) = plan.steps.first_mut() {
+        first.notes = Some(notes);
+    }
+    plan
 }
 
 /// The notes of a role that has been seen.

@@ -6,12 +6,11 @@ use fairlead_core::{Action, Change, Error, Mark, Plan, Result, Step, Strings};
 use serde_json::{Value, json};
 
 use super::{
-    calls::{Call, Observed, Write},
+    calls::{Call, Observed, SESSION_DURATION, Write},
     policy::meaning,
 };
 use crate::tags::{self, Record};
 
-pub const SESSION_DURATION: i32 = 3600;
 pub const INLINE: &str = "inlinePolicies";
 pub const MANAGED: &str = "managedPolicyArns";
 const DESCRIPTION: &str = "description";
@@ -49,11 +48,18 @@ impl Desired {
 }
 
 /// Steps on one role.
-struct Steps<'a>(&'a str, Vec<Step<Call>>);
+struct Steps<'a> {
+    role: &'a str,
+    list: Vec<Step<Call>>,
+}
 
-impl Steps<'_> {
+impl<'a> Steps<'a> {
+    fn on(role: &'a str) -> Self {
+        Self { role, list: Vec::new() }
+    }
+
     fn push(&mut self, action: Action, changes: Vec<Change>, write: Write) {
-        self.1.push(Step::new(action, format!("role {:?}", self.0), changes, Call(self.0.into(), write)));
+        self.list.push(Step::new(action, format!("role {:?}", self.role), changes, Call(self.role.into(), write)));
     }
 
     fn change(&mut self, field: &str, from: impl serde::Serialize, to: impl serde::Serialize, write: Write) {
@@ -121,14 +127,14 @@ impl Steps<'_> {
 
 pub fn creation(desired: &Desired, mark: Option<&Mark>) -> Result<Plan<Call>> {
     let trust = desired.trust.clone().ok_or_else(trusts_nobody)?;
-    let mut steps = Steps(&desired.name, Vec::new());
+    let mut steps = Steps::on(&desired.name);
     let tags = tags::Edit::new(&Strings::new(), &desired.tags, mark, desired.record()).set;
     let changes = vec![Change::new(TRUST, &Value::Null, &trust)];
     let write = Write::Create { path: desired.path.clone(), boundary: desired.boundary.clone(), trust, tags };
     steps.push(Action::Create, changes, write);
     let blank = Observed { max_session_duration: SESSION_DURATION, ..Observed::default() };
     steps.converge(desired, &blank, &Record::default());
-    Ok(steps.1.into())
+    Ok(steps.list.into())
 }
 
 pub fn update(desired: &Desired, role: &Observed, mark: Option<&Mark>) -> Result<Plan<Call>> {
@@ -139,7 +145,7 @@ pub fn update(desired: &Desired, role: &Observed, mark: Option<&Mark>) -> Result
             role.name, role.path, desired.path
         )));
     }
-    let (mut steps, former) = (Steps(&role.name, Vec::new()), Record::of(&role.tags, mark));
+    let (mut steps, former) = (Steps::on(&role.name), Record::of(&role.tags, mark));
     if desired.trust.is_none() && former.had(TRUST) {
         // A trust policy cannot be empty, and leaving the old one would revoke nothing.
         return Err(trusts_nobody());
@@ -155,14 +161,15 @@ pub fn update(desired: &Desired, role: &Observed, mark: Option<&Mark>) -> Result
 
     // The record outlives what it describes, so that a pass that stops halfway is finished by the next.
     let mut record = desired.record();
-    for field in [DESCRIPTION, DURATION, INLINE, MANAGED].into_iter().filter(|it| former.had(it) && !steps.1.is_empty())
+    for field in
+        [DESCRIPTION, DURATION, INLINE, MANAGED].into_iter().filter(|it| former.had(it) && !steps.list.is_empty())
     {
         record.declare(field);
     }
-    let changes = std::mem::take(&mut steps.1);
+    let changes = std::mem::take(&mut steps.list);
     steps.tag(tags::Edit::new(&role.tags, &desired.tags, mark, record));
-    steps.1.extend(changes);
-    Ok(steps.1.into())
+    steps.list.extend(changes);
+    Ok(steps.list.into())
 }
 
 fn trusts_nobody() -> Error {
@@ -170,18 +177,18 @@ fn trusts_nobody() -> Error {
 }
 
 pub fn deletion(role: &Observed) -> Plan<Call> {
-    let mut steps = Steps(&role.name, Vec::new());
+    let mut steps = Steps::on(&role.name);
     steps.inline(&role.inline, &BTreeMap::new());
     steps.attached(&role.attached, &BTreeSet::new());
     for profile in &role.instance_profiles {
         steps.change("instanceProfiles", profile, (), Write::LeaveInstanceProfile(profile.clone()));
     }
     steps.push(Action::Delete, Vec::new(), Write::Delete);
-    steps.1.into()
+    steps.list.into()
 }
 
 pub fn handover(role: &Observed, heir: &Mark) -> Plan<Call> {
-    let mut steps = Steps(&role.name, Vec::new());
+    let mut steps = Steps::on(&role.name);
     steps.tag(tags::Edit::handover(&role.tags, heir));
-    steps.1.into()
+    steps.list.into()
 }

@@ -106,8 +106,8 @@ impl Entity for Association {
 
     fn update(observed: &Observed, mut request: Value) -> Call {
         // AWS may clear the policy that is left out.
-        for path in POLICIES.into_iter().filter(|_| request.get("s3").is_some()).collect::<Vec<_>>() {
-            if fields::get(&request, path).is_null() {
+        for path in POLICIES {
+            if request.get("s3").is_some() && fields::get(&request, path).is_null() {
                 *fields::slot(&mut request, path) = fields::list(fields::get(&observed.view, path)).into();
             }
         }

@@ -1,13 +1,21 @@
-//! The parts of specs that several kinds have.
+//! The parts of specs and requests that several kinds have.
 
 use fairlead_core::{
+    Result,
     spec::{Name, SecretRef},
     text_type,
 };
 use serde_json::{Value, json};
 
-use super::blocks;
-use crate::{fsx::fields::Fields, spec::Arn};
+use super::{blocks, require};
+use crate::{
+    fsx::{
+        calls,
+        engine::{Observed, Phase},
+        fields::{self, Fields},
+    },
+    spec::Arn,
+};
 
 text_type!(
     /// One of AWS's values, which AWS judges.
@@ -104,9 +112,9 @@ blocks! {
 
 impl Directory {
     /// Refuses a directory with no account, or with two.
-    pub fn check(&self, field: &str) -> fairlead_core::Result<()> {
+    pub fn check(&self, field: &str) -> Result<()> {
         let (user, password) = (self.user_name.is_some(), self.password_ref.is_some());
-        super::require(
+        require(
             user == password && user != self.domain_join_service_account_secret.is_some(),
             format!(
                 "spec.{field} needs either userName and passwordRef, or domainJoinServiceAccountSecret. Set one of the two."
@@ -123,5 +131,15 @@ impl ZfsSettings {
 
 /// The fields of `tree`, as they are when that is the block of this name.
 pub fn within(block: &str, tree: &Value) -> Fields {
-    crate::fsx::fields::flatten(&json!({block: tree}))
+    fields::flatten(&json!({block: tree}))
+}
+
+/// A final backup has the thing's tags, so that it can be told whose it was. What never came to exist has none.
+pub fn final_backup(skip: bool, observed: &Observed) -> Value {
+    if skip || matches!(observed.phase(), Phase::Creating | Phase::Failed) {
+        return json!({"skipFinalBackup": true});
+    }
+    let mut tags = observed.tags.clone();
+    tags.retain(|key, _| !key.starts_with("aws:"));
+    json!({"skipFinalBackup": false, "finalBackupTags": calls::tag_list(&tags)})
 }

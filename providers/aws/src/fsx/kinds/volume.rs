@@ -5,12 +5,10 @@ use fairlead_core::{Error, Inputs, KindInfo, Lookup, Object, Place, Result, Stri
 use serde_json::{Value, json};
 
 use super::{
-    FileSystem, Svm, blocks,
-    file_system::final_backup,
-    info,
+    FileSystem, Svm, blocks, info,
     parent::Parent,
     require,
-    shared::{Count, Id, Reference, Text, Word, ZfsSettings, within},
+    shared::{Count, Id, Reference, Text, Word, ZfsSettings, final_backup, within},
 };
 use crate::{
     fsx::{

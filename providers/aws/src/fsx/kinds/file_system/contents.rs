@@ -3,7 +3,10 @@
 use fairlead_core::{Error, Reason, Result};
 use serde_json::Value;
 
-use super::{ROOT, requests};
+use super::{
+    ROOT,
+    requests::{self, HOLDS_RETAINED, LINKED},
+};
 use crate::{
     fsx::{
         POLL,
@@ -14,11 +17,6 @@ use crate::{
     },
     tags::Record,
 };
-
-/// Says in a description that the file system is linked to S3, which rules backups out.
-pub const LINKED: &str = "linked";
-/// Says that it holds a volume which a resource has retained, and which pods may still mount.
-pub const HOLDS_RETAINED: &str = "holdsRetained";
 
 /// Adds the root volume, if any of its settings is declared or has yet to be reset.
 pub async fn add_root_volume(inventory: &Inventory, description: &mut Value, desired: &Desired) -> Result<()> {

@@ -9,7 +9,6 @@ use async_trait::async_trait;
 use fairlead_core::{Error, Inputs, KindInfo, Lookup, Object, Place, Result};
 use serde_json::{Value, json};
 
-pub use self::requests::final_backup;
 use self::spec::Spec;
 use super::{Backup, info, parent::Parent, require};
 use crate::{

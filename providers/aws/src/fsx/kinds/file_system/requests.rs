@@ -2,18 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    ROOT, Spec, block_of,
-    contents::{HOLDS_RETAINED, LINKED},
-};
+use super::{ROOT, Spec, block_of};
 use crate::fsx::{
-    calls::{self, Call, Collection, Write},
-    engine::{Observed, Phase},
+    calls::{Call, Collection, Write},
+    engine::Observed,
     fields::{self, Fields},
-    kinds::shared::{ZfsSettings, within},
+    kinds::shared::{ZfsSettings, final_backup, within},
 };
 
 const ALIASES: &str = "windowsConfiguration.aliases";
+
+/// Says in a description that the file system is linked to S3, which rules backups out.
+pub const LINKED: &str = "linked";
+/// Says that it holds a volume which a resource has retained, and which pods may still mount.
+pub const HOLDS_RETAINED: &str = "holdsRetained";
 
 pub fn reshape(description: &mut Value) {
     if let Value::Object(link) = fields::take(description, "lustreConfiguration.dataRepositoryConfiguration") {
@@ -122,16 +124,6 @@ pub fn deletion(spec: Option<&Spec>, observed: &Observed) -> Value {
         options["options"] = json!(["DELETE_CHILD_VOLUMES_AND_SNAPSHOTS"]);
     }
     json!({block_of(kind): options})
-}
-
-/// A final backup has the thing's tags, so that it can be told whose it was. What never came to exist has none.
-pub fn final_backup(skip: bool, observed: &Observed) -> Value {
-    if skip || matches!(observed.phase(), Phase::Creating | Phase::Failed) {
-        return json!({"skipFinalBackup": true});
-    }
-    let mut tags = observed.tags.clone();
-    tags.retain(|key, _| !key.starts_with("aws:"));
-    json!({"skipFinalBackup": false, "finalBackupTags": calls::tag_list(&tags)})
 }
 
 pub fn is_persistent(description: &Value) -> bool {

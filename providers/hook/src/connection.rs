@@ -4,37 +4,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Connector, Destination, Error, Lookup, Namespaces, Object, ObjectType, Pace, Result, Rights, Strings,
-    definition::{self, Defines, Definition, Scope},
+    Connector, Destination, Lookup, Object, ObjectType, Pace, Result, Rights, Strings,
+    definition::{self, Definition},
     pass::Managed,
-    spec::Common,
 };
-use fairlead_webhook::{Address, Service, Settings};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use fairlead_webhook::Service;
 
-use crate::{kind::Hooked, protocol::Hook};
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Spec {
-    /// The kind. Its spec also gets mode, adopt, deletionPolicy and output.
-    pub defines: Defines,
-    /// The service. Each verb is posted to the path of its name below this.
-    url: Address,
-    #[serde(flatten)]
-    settings: Settings,
-    /// Fields of the spec, with dots between levels, that cannot change once the thing exists.
-    #[serde(default)]
-    pub immutable: Vec<String>,
-    /// Fields that together name a thing. They are immutable too, and let a renamed resource keep its thing.
-    #[serde(default)]
-    pub identity: Vec<String>,
-    /// Who besides the admins may declare the kind. Only admins may adopt or observe.
-    #[serde(default)]
-    #[expect(dead_code, reason = "each pass reads it from the resource")]
-    tenants: Vec<Namespaces>,
-}
+use crate::{kind::Hooked, protocol::Hook, spec::Spec};
 
 pub struct HookProvider;
 
@@ -54,7 +30,7 @@ impl Connector for HookProvider {
     async fn define(&self, resource: &Object, lookup: &dyn Lookup) -> Result<Option<Definition>> {
         let spec: Spec = resource.spec()?;
         let kind = Arc::new(Hooked::new(&resource.key, &spec)?);
-        let (object_type, mut objection) = (spec.defines.object_type()?, check(&spec).err());
+        let (object_type, mut objection) = (spec.defines.object_type()?, spec.check().err());
         if let Some(kubernetes) = lookup.kubernetes().filter(|_| objection.is_none()) {
             let install = async {
                 kubernetes.require(Rights::to_operate(object_type)).await?;
@@ -83,30 +59,4 @@ impl Connector for HookProvider {
     fn destination(&self, spec: &Spec) -> Destination {
         Destination { address: spec.url.trim_end_matches('/').into(), borrows: None }
     }
-}
-
-fn check(spec: &Spec) -> Result<()> {
-    if spec.defines.scope == Some(Scope::Cluster) {
-        return Err(Error::invalid(
-            "spec.defines.scope is Cluster, but such a kind's resources are in namespaces. Remove it.",
-        ));
-    }
-    let schema = spec.defines.spec_schema();
-    if let Some(field) = Common::FIELDS.into_iter().find(|field| schema["properties"].get(field).is_some()) {
-        return Err(Error::invalid(format!(
-            "spec.defines.schema has the field {field}, which Fairlead adds. Rename yours."
-        )));
-    }
-    for (list, paths) in [("immutable", &spec.immutable), ("identity", &spec.identity)] {
-        let is_known = |path: &&String| {
-            let is_open = |node: &serde_json::Value| node.get("x-kubernetes-preserve-unknown-fields").is_some();
-            path.split('.')
-                .try_fold(&schema, |node, name| node["properties"].get(name).or(is_open(node).then_some(node)))
-                .is_some()
-        };
-        if let Some(path) = paths.iter().find(|path| !is_known(path)) {
-            return Err(Error::invalid(format!("spec.{list} has {path:?}, which the schema lacks. Correct it.")));
-        }
-    }
-    Ok(())
 }

@@ -8,13 +8,14 @@ use fairlead_core::{
     intern,
     spec::{Common, DeletionPolicy, Document},
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    connection::Spec,
-    planning::{self, Desired, Notes, at},
-    protocol::{Hook, LABEL, Observed, Request, Write},
+    document::at,
+    notes::Notes,
+    planning::{self, Desired, Op},
+    protocol::{Hook, LABEL, Observed, Request},
+    spec::Spec,
 };
 
 pub struct Hooked {
@@ -46,11 +47,18 @@ impl Hooked {
         Ok(Self { provider: provider.clone(), info, schema: spec.defines.spec_schema(), identity, immutable })
     }
 
-    fn name(&self, resource: &Object, spec: &Value) -> String {
+    /// Whether a resource is in one of the provider's admin namespaces. One that is not even a tenant's is refused.
+    fn is_admin(&self, resource: &Object, lookup: &dyn Lookup) -> Result<bool> {
+        let provider = lookup.follow(resource, "Its kind", &self.provider)?;
+        Namespaces::standing(&provider, resource.key.namespace(), lookup)
+    }
+
+    fn name(&self, resource: &Object, spec: &Document) -> String {
         if self.identity.is_empty() {
             return format!("{}/{}", resource.key.namespace(), resource.key.name());
         }
-        match self.identity.iter().map(|path| at(spec, path)).collect::<Vec<_>>()[..] {
+        let spec = Value::from(spec.0.clone());
+        match self.identity.iter().map(|path| at(&spec, path)).collect::<Vec<_>>()[..] {
             [Value::String(only)] => only.clone(),
             ref values => json!(values).to_string(),
         }
@@ -69,16 +77,14 @@ impl Hooked {
 
     fn desired(&self, resource: &Object, spec: &Document) -> Desired {
         let own = spec.0.iter().filter(|(field, _)| !Common::FIELDS.contains(&field.as_str()));
+        let mut status = resource.status();
         Desired {
             key: resource.key.clone(),
             uid: resource.uid.clone(),
             spec: own.map(|(field, value)| (field, value.clone())).collect(),
-            shown_id: resource.status().outputs.remove("id"),
+            shown_id: status.outputs.remove("id"),
             immutable: self.immutable.clone(),
-            was_ready: resource
-                .status()
-                .ready()
-                .is_some_and(|it| matches!(it.reason, Reason::Synced | Reason::Updating)),
+            was_ready: status.ready().is_some_and(|it| matches!(it.reason, Reason::Synced | Reason::Updating)),
         }
     }
 }
@@ -89,7 +95,7 @@ impl Kind for Hooked {
     type Api = Hook;
     type Desired = Desired;
     type Observed = Observed;
-    type Op = (Write, Request);
+    type Op = Op;
 
     fn info(&self) -> KindInfo {
         self.info
@@ -100,19 +106,17 @@ impl Kind for Hooked {
     }
 
     fn locate(&self, resource: &Object, spec: &Document, lookup: &dyn Lookup) -> Result<Site> {
-        let provider = lookup.follow(resource, "Its kind", &self.provider)?;
-        let may_adopt = Namespaces::standing(&provider, resource.key.namespace(), lookup)?;
-        let place = Place::on(&self.provider).then(LABEL, &self.name(resource, &spec.0.clone().into()));
+        let may_adopt = self.is_admin(resource, lookup)?;
+        let place = Place::on(&self.provider).then(LABEL, &self.name(resource, spec));
         Ok(Site { may_adopt, ..Site::named(place) })
     }
 
     fn stated_name(&self, resource: &Object, spec: &Document) -> Option<String> {
-        Some(self.name(resource, &spec.0.clone().into()))
+        Some(self.name(resource, spec))
     }
 
     fn check_grant(&self, resource: &Object, _: &Place, lookup: &dyn Lookup) -> Result<()> {
-        Namespaces::standing(&*lookup.follow(resource, "Its kind", &self.provider)?, resource.key.namespace(), lookup)
-            .map(drop)
+        self.is_admin(resource, lookup).map(drop)
     }
 
     async fn resolve(&self, spec: &Document, inputs: Inputs<'_>) -> Result<Desired> {
@@ -121,7 +125,7 @@ impl Kind for Hooked {
 
     async fn observe(&self, hook: &Hook, query: Query<'_, Desired>) -> Result<Option<Observed>> {
         let declared = query.desired.cloned().map_or_else(|| self.declared(query.mark, query.lookup), Ok)?;
-        let (notes, name) = (Notes::deserialize(query.notes).unwrap_or_default(), query.place.name());
+        let (notes, name) = (Notes::read(query.notes), query.place.name());
         let mut request = declared.request(query.mark, &digest(&format!("{} {}", declared.uid, query.now)));
         request.id = notes.id.clone().or(declared.shown_id);
         let with_notes = |mut found: Observed| {
@@ -148,22 +152,22 @@ impl Kind for Hooked {
         }
     }
 
-    fn plan(&self, desired: &Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Self::Op>> {
+    fn plan(&self, desired: &Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Op>> {
         match observed {
             Some(observed) => planning::update(self.info.noun, desired, observed, situation),
             None => Ok(planning::creation(self.info.noun, desired, situation)),
         }
     }
 
-    fn plan_deletion(&self, _: Option<&Document>, observed: &Observed) -> Result<Plan<Self::Op>> {
+    fn plan_deletion(&self, _: Option<&Document>, observed: &Observed) -> Result<Plan<Op>> {
         Ok(planning::deletion(self.info.noun, observed))
     }
 
-    fn plan_handover(&self, observed: &Observed, heir: &Mark) -> Plan<Self::Op> {
+    fn plan_handover(&self, observed: &Observed, heir: &Mark) -> Plan<Op> {
         planning::handover(self.info.noun, observed, heir)
     }
 
-    async fn act(&self, hook: &Hook, place: &Place, (write, request): Self::Op) -> Result<Option<Observed>> {
+    async fn act(&self, hook: &Hook, place: &Place, (write, request): Op) -> Result<Option<Observed>> {
         hook.write(place.name(), write, request).await
     }
 

@@ -1,4 +1,4 @@
-//! A PersistentVolume and a claim that are bound to each other, for the CSI driver of each type of storage.
+//! A PersistentVolume and a claim that are bound to each other.
 
 use fairlead_core::{
     Class, Error, Key, Lookup, Mark, Object, ObjectType, Outputs, Reason, Result, digest, spec::Name, text_type,
@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::POLL;
+use super::{POLL, mount::Mount};
 use crate::grant::Grant;
 
 const VOLUME: ObjectType = ObjectType::builtin("", "PersistentVolume", "persistentvolumes");
@@ -18,10 +18,6 @@ pub const MIB: u64 = 1;
 pub const GIB: u64 = 1024;
 /// Kubernetes wants a capacity even for storage that has none.
 const NOMINAL_CAPACITY: &str = "1Pi";
-const NFS_OPTIONS: &[&str] = &["nfsvers=4.1", "rsize=1048576", "wsize=1048576", "timeo=600"];
-/// Without noserverino, the SMB client can corrupt data.
-const SMB_OPTIONS: &[&str] =
-    &["dir_mode=0777", "file_mode=0777", "noperm", "mfsymlinks", "cache=strict", "noserverino"];
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -46,77 +42,6 @@ text_type!(
 struct LocalSecret {
     /// The Secret's name.
     name: Name,
-}
-
-/// How a thing is mounted.
-pub enum Mount<'a> {
-    Lustre {
-        id: &'a str,
-        host: &'a str,
-        name: &'a str,
-    },
-    /// The root volume has no path.
-    OpenZfs {
-        id: &'a str,
-        host: &'a str,
-        path: Option<&'a str>,
-    },
-    Nfs {
-        id: &'a str,
-        host: &'a str,
-        path: &'a str,
-    },
-    Smb {
-        id: &'a str,
-        host: &'a str,
-    },
-}
-
-impl Mount<'_> {
-    /// What mounts it outside Kubernetes.
-    pub fn command(&self) -> String {
-        let nfs = |host, path| format!("mount -t nfs -o nfsvers=4.1 {} /mnt/fsx", quote(&format!("{host}:{path}")));
-        match *self {
-            Self::Lustre { host, name, .. } => format!("mount -t lustre -o relatime,flock {host}@tcp:/{name} /mnt/fsx"),
-            Self::OpenZfs { host, path, .. } => nfs(host, path.unwrap_or("/fsx")),
-            Self::Nfs { host, path, .. } => nfs(host, path),
-            Self::Smb { host, .. } => format!(r"net use Z: \\{host}\share"),
-        }
-    }
-
-    /// The volume's `csi`, and the usual mount options.
-    fn source(&self) -> (Value, &'static [&'static str]) {
-        const OPENZFS: &str = "fsx.openzfs.csi.aws.com";
-        let (driver, handle, attributes, options): (_, String, _, &[&str]) = match *self {
-            Self::Lustre { id, host, name } => {
-                ("fsx.csi.aws.com", id.into(), json!({"dnsname": host, "mountname": name}), &["flock"])
-            }
-            Self::OpenZfs { id, host, path: None } => {
-                (OPENZFS, id.into(), json!({"DNSName": host, "ResourceType": "filesystem"}), NFS_OPTIONS)
-            }
-            Self::OpenZfs { id, host, path } => (
-                OPENZFS,
-                id.into(),
-                json!({"DNSName": host, "ResourceType": "volume", "VolumePath": path}),
-                NFS_OPTIONS,
-            ),
-            Self::Nfs { id, host, path } => (
-                "nfs.csi.k8s.io",
-                format!("{host}#{path}##{id}"),
-                json!({"server": host, "share": path}),
-                &NFS_OPTIONS[..1],
-            ),
-            Self::Smb { id, host } => {
-                ("smb.csi.k8s.io", id.into(), json!({"source": format!("//{host}/share")}), SMB_OPTIONS)
-            }
-        };
-        (json!({"driver": driver, "volumeHandle": handle, "volumeAttributes": attributes}), options)
-    }
-}
-
-/// A junction path is the user's text, and must stay one word to a shell.
-fn quote(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into()
 }
 
 /// A checked `spec.volumeClaim`.
@@ -169,21 +94,7 @@ impl Claim {
             csi["nodeStageSecretRef"] = json!({"namespace": namespace, "name": secret.name});
         }
         let is_outdated = !volume.is_null() && volume["csi"] != csi;
-        let waiting = |message: String| Error::new(Class::Waiting(Reason::Creating, None), message);
-        outputs.pending = match &claim {
-            Some(claim) if claim.deleting => Some(Error::settling(
-                Reason::Updating,
-                POLL,
-                format!("{} is being deleted, and is made again once no pod uses it.", self.key),
-            )),
-            Some(_) if is_outdated => Some(Error::immutable(format!(
-                "The path or the credentials to mount with have changed, and Kubernetes cannot change a volume. Delete \
-                 {}: it is made again, and no data is lost.",
-                self.key
-            ))),
-            Some(claim) if claim.status_as::<Value>()["phase"] == "Bound" => None,
-            _ => Some(waiting(format!("Waiting for Kubernetes to bind {}.", self.key))),
-        };
+        outputs.pending = self.pending(claim.as_deref(), is_outdated);
         if is_outdated && claim.is_none() {
             // What is not listed is deleted, and the next pass makes both anew.
             return;
@@ -194,16 +105,8 @@ impl Claim {
             // The volume is released until it forgets the earlier claim of this name.
             (claim_ref["uid"], claim_ref["resourceVersion"]) = (Value::Null, Value::Null);
         }
-        let mut claim_spec = json!({});
-        if claim.is_none() {
-            // Growth changes the volume only: a larger request would ask the driver for a resize.
-            claim_spec = json!({
-                "accessModes": ["ReadWriteMany"],
-                "storageClassName": "",
-                "volumeName": volume_name,
-                "resources": {"requests": {"storage": capacity}},
-            });
-        }
+        // Growth changes the volume only: a larger request would ask the driver for a resize.
+        let claim_spec = if claim.is_none() { new_claim(&volume_name, &capacity) } else { json!({}) };
         let volume_spec = json!({
             "accessModes": ["ReadWriteMany"],
             "storageClassName": null,
@@ -218,6 +121,23 @@ impl Claim {
             vec![(self.key.clone(), json!({"spec": claim_spec})), (volume_key, json!({"spec": volume_spec}))];
     }
 
+    /// Why the claim cannot be mounted as declared, until it can.
+    fn pending(&self, claim: Option<&Object>, is_outdated: bool) -> Option<Error> {
+        let key = &self.key;
+        Some(match claim {
+            Some(claim) if claim.deleting => {
+                let message = format!("{key} is being deleted, and is made again once no pod uses it.");
+                Error::settling(Reason::Updating, POLL, message)
+            }
+            Some(_) if is_outdated => Error::immutable(format!(
+                "The path or the credentials to mount with have changed, and Kubernetes cannot change a volume. Delete \
+                 {key}: it is made again, and no data is lost."
+            )),
+            Some(claim) if claim.status_as::<Value>()["phase"] == "Bound" => return None,
+            _ => Error::new(Class::Waiting(Reason::Creating, None), format!("Waiting for Kubernetes to bind {key}.")),
+        })
+    }
+
     fn options<'a>(&'a self, usual: &[&'a str]) -> Vec<&'a str> {
         let name = |option: &'a str| match option.split('=').next() {
             Some("vers") => Some("nfsvers"),
@@ -227,6 +147,16 @@ impl Claim {
         let own = || self.spec.mount_options.iter().map(|option| &**option);
         usual.iter().copied().filter(|option| own().all(|other| name(other) != name(option))).chain(own()).collect()
     }
+}
+
+/// The spec of a claim that only this volume can satisfy.
+fn new_claim(volume_name: &str, capacity: &str) -> Value {
+    json!({
+        "accessModes": ["ReadWriteMany"],
+        "storageClassName": "",
+        "volumeName": volume_name,
+        "resources": {"requests": {"storage": capacity}},
+    })
 }
 
 /// A size in `unit` as Kubernetes writes it back: in the largest unit that divides it.

@@ -17,6 +17,7 @@ mod fields;
 mod import;
 mod inventory;
 mod kinds;
+mod mount;
 mod quota;
 mod updates;
 

@@ -10,9 +10,9 @@ use super::{desired::Desired, observed::Observed, table::Table};
 use crate::{
     fsx::{
         calls::{Call, Write},
-        claim::Mount,
         fields::Fields,
         inventory::Inventory,
+        mount::Mount,
     },
     grant::Grant,
 };

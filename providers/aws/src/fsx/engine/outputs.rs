@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{desired::Desired, entity::Entity, observed::Observed};
 use crate::{
-    fsx::{calls::Collection, claim::Mount},
+    fsx::{calls::Collection, mount::Mount},
     places::{ACCOUNT, CONNECTION, REGION},
 };
 

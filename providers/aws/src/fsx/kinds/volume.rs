@@ -13,9 +13,10 @@ use super::{
 use crate::{
     fsx::{
         calls::Collection,
-        claim::{self, Claim, Mount, VolumeClaim},
+        claim::{self, Claim, VolumeClaim},
         engine::{Desired, Entity, Observed, Table, immutable},
         fields::Fields,
+        mount::Mount,
     },
     grant::Grant,
 };

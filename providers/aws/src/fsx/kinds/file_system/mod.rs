@@ -14,13 +14,14 @@ use super::{Backup, info, parent::Parent, require};
 use crate::{
     fsx::{
         calls::{Call, Collection},
-        claim::{self, Claim, Mount},
+        claim::{self, Claim},
         engine::{
             Desired, Entity, Observed, Stage, Table,
             Timing::{AfterOptimising, Anytime, Rationed},
         },
         fields::Fields,
         inventory::Inventory,
+        mount::Mount,
         quota::Quota,
     },
     grant::Grant,

@@ -47,11 +47,8 @@ pub fn project(kube: &Kube, cloud: &Cloud) -> Result<()> {
     apply(kube, "project/1-platform.yaml", |text| with_cloud(text, cloud))?;
     chart::list_account(kube, "platform", "projects")?;
     apply(kube, "project/2-blueprint.yaml", str::to_owned)?;
-    kube.await_condition(
-        &kube.apply_yaml(&fs::read_to_string(checkout("examples/project/3-vision.yaml"))?)?[0],
-        "Ready",
-    )
-    .map(drop)
+    let instances = kube.apply_yaml(&fs::read_to_string(checkout("examples/project/3-vision.yaml"))?)?;
+    kube.await_condition(&instances[0], "Ready").map(drop)
 }
 
 /// Applies a file, or those of a folder in order, each as `localise` rewrites it, and waits until all is Ready.

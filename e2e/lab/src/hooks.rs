@@ -1,6 +1,6 @@
 //! Users' own services: Python scripts, and the PostgreSQL that one of them manages.
 
-use std::{fs, net::TcpStream, os::unix::fs::MetadataExt, process::Command};
+use std::{fs, os::unix::fs::MetadataExt, process::Command};
 
 use anyhow::{Result, ensure};
 
@@ -24,7 +24,7 @@ impl Script {
             .env("LISTEN", format!("127.0.0.1:{port}"))
             .envs(environment.iter().copied());
         let mut process = Process::spawn(&mut command, scratch.path().join("script.log"))?;
-        process.await_ready(|| Ok(TcpStream::connect(("127.0.0.1", port)).map(drop)?))?;
+        process.await_port(port)?;
         Ok(Self { process, url: format!("http://127.0.0.1:{port}"), _scratch: scratch })
     }
 }

@@ -1,10 +1,13 @@
 //! Real servers as plain processes on loopback, for tests, the demo and benchmarks.
 //!
 //! [`install`] fetches the programs into a cache. A [`ControlPlane`] and a [`Keycloak`] run them, a
-//! [`Cloud`] stands in for AWS, and an [`Operator`] is the real binary. A [`Relay`] between any two counts calls and breaks them on request.
-//! Nothing outlives the process that started it, however that ends.
+//! [`Cloud`] stands in for AWS, and an [`Operator`] is the real binary. A [`Relay`] between any two counts calls and
+//! breaks them on request. Nothing outlives the process that started it, however that ends.
+//!
+//! The lab also reads and writes the checkout: [`generated`] is what follows from the binary, and [`manual`] the pages.
 
 mod aws;
+mod call;
 pub mod chart;
 mod control_plane;
 pub mod examples;
@@ -34,6 +37,7 @@ use reqwest::blocking::Client;
 
 pub use crate::{
     aws::{Cloud, Moto, offline},
+    call::Call,
     control_plane::ControlPlane,
     hooks::{Postgres, Script},
     keycloak::{Admin, Keycloak},
@@ -41,7 +45,7 @@ pub use crate::{
     login::{Browser, Directory, Page, Proxy},
     operator::{Operator, Pod},
     process::{Process, Scratch, free_port},
-    relay::{Call, Fault, Relay},
+    relay::{Fault, Relay},
     service::{Service, reply},
     tls::Authority,
     watches::Watches,

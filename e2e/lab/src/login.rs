@@ -1,6 +1,6 @@
 //! What a real login takes: a directory with people in it, a proxy before an application, and a browser.
 
-use std::{collections::BTreeMap, net::TcpStream, process::Command};
+use std::{collections::BTreeMap, process::Command};
 
 use anyhow::{Context, Result, bail};
 use reqwest::{blocking::Client, header, redirect::Policy};
@@ -47,7 +47,7 @@ impl Directory {
 
         let url = format!("ldap://127.0.0.1:{port}");
         let mut process = Process::spawn(&mut slapd(&["-d", "0", "-h", &url]), scratch.path().join("slapd.log"))?;
-        process.await_ready(|| Ok(TcpStream::connect(("127.0.0.1", port)).map(drop)?))?;
+        process.await_port(port)?;
         Ok(Self { url, password: secret, _process: process, _scratch: scratch })
     }
 }
@@ -70,7 +70,7 @@ impl Proxy {
         );
         command.args(flags.split(' ')).env_clear().envs(environment);
         let mut process = Process::spawn(&mut command, scratch.path().join("proxy.log"))?;
-        process.await_ready(|| Ok(TcpStream::connect(("127.0.0.1", port)).map(drop)?))?;
+        process.await_port(port)?;
         Ok(Self { _process: process, _scratch: scratch })
     }
 }

@@ -9,9 +9,12 @@ use reqwest::StatusCode;
 
 /// How many deletions of realms have begun, and how many have ended.
 #[derive(Default)]
-pub struct Deletions([AtomicUsize; 2]);
+pub struct Deletions {
+    begun: AtomicUsize,
+    ended: AtomicUsize,
+}
 
-pub static DELETIONS: Deletions = Deletions([AtomicUsize::new(0), AtomicUsize::new(0)]);
+pub static DELETIONS: Deletions = Deletions { begun: AtomicUsize::new(0), ended: AtomicUsize::new(0) };
 
 /// One try at a call.
 pub struct Attempt<'a> {
@@ -24,24 +27,24 @@ pub struct Attempt<'a> {
 impl Deletions {
     pub fn attempt(&self, method: &str, path: &str) -> Attempt<'_> {
         let is_realm = path.strip_prefix("/admin/realms/").is_some_and(|realm| !realm.contains('/'));
-        let (is_deletion, [begun, ended]) = (method == "DELETE" && is_realm, &self.0);
-        begun.fetch_add(is_deletion.into(), SeqCst);
+        let is_deletion = method == "DELETE" && is_realm;
+        self.begun.fetch_add(is_deletion.into(), SeqCst);
         let is_keycloaks = ["/admin/", "/realms/"].iter().any(|start| path.starts_with(start));
-        Attempt { deletions: self, ended_before: ended.load(SeqCst), is_keycloaks, is_deletion }
+        Attempt { deletions: self, ended_before: self.ended.load(SeqCst), is_keycloaks, is_deletion }
     }
 }
 
 impl Attempt<'_> {
     /// Whether it has failed beside another call that deleted a realm.
     pub fn was_disturbed(self, status: StatusCode) -> bool {
-        let others = self.deletions.0[0].load(SeqCst) - usize::from(self.is_deletion);
+        let others = self.deletions.begun.load(SeqCst) - usize::from(self.is_deletion);
         self.is_keycloaks && status == StatusCode::INTERNAL_SERVER_ERROR && others > self.ended_before
     }
 }
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        self.deletions.0[1].fetch_add(self.is_deletion.into(), SeqCst);
+        self.deletions.ended.fetch_add(self.is_deletion.into(), SeqCst);
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File},
     io::Write,
-    net::{Ipv4Addr, TcpListener},
+    net::{Ipv4Addr, TcpListener, TcpStream},
     os::unix::{fs::DirBuilderExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
@@ -72,6 +72,11 @@ impl Process {
             Some(status) => bail!("ended with {status}:\n{}", self.log_tail()),
             None => Ok(()),
         }
+    }
+
+    /// The same, until it listens on this port of loopback.
+    pub(crate) fn await_port(&mut self, port: u16) -> Result<()> {
+        self.await_ready(|| Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).map(drop)?))
     }
 
     /// Its process id.

@@ -4,13 +4,13 @@ use std::{
     net::Ipv4Addr,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU16, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicUsize, Ordering::SeqCst},
     },
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 use http_body_util::BodyExt;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -23,62 +23,7 @@ use tokio::{
     sync::Notify,
 };
 
-use crate::{Authority, Watches, neighbours::DELETIONS};
-
-/// A call that came to a relay.
-#[derive(Clone, Debug)]
-pub struct Call {
-    /// Its method.
-    pub method: String,
-    /// Its path and query.
-    pub path: String,
-    /// Its body.
-    pub body: String,
-    /// The operation, if it is a call to AWS.
-    pub operation: Option<String>,
-    status: Arc<AtomicU16>,
-    took_effect: Arc<AtomicBool>,
-}
-
-impl Call {
-    /// The server's status, if that has been passed on. A call without one may or may not have had an effect.
-    pub fn status(&self) -> Option<StatusCode> {
-        StatusCode::from_u16(self.status.load(SeqCst)).ok()
-    }
-
-    /// Whether the server carried it out, whatever the caller was told.
-    pub fn took_effect(&self) -> bool {
-        self.took_effect.load(SeqCst)
-    }
-
-    /// Whether it could change anything. A login, a question to a hook or about rights, and a Lease do not count.
-    pub fn is_write(&self) -> bool {
-        match &self.operation {
-            Some(name) => !["Describe", "List", "Get", "AssumeRole"].iter().any(|verb| name.starts_with(verb)),
-            None => self.method != "GET" && !self.is_question() && !self.is_login() && !self.is_housekeeping(),
-        }
-    }
-
-    fn is_question(&self) -> bool {
-        ["/observe", "/sync", "/customize"].contains(&&*self.path)
-    }
-
-    fn is_housekeeping(&self) -> bool {
-        ["/apis/authorization.k8s.io/", "/apis/coordination.k8s.io/"].iter().any(|group| self.path.starts_with(group))
-    }
-
-    /// Whether it is about a connection as such, and about no thing.
-    pub fn is_probe(&self) -> bool {
-        self.is_login()
-            || ["/admin/realms/master", "/healthz"].contains(&&*self.path)
-            || self.operation.as_deref() == Some("GetCallerIdentity")
-    }
-
-    /// Whether it asks Keycloak for a token.
-    pub fn is_login(&self) -> bool {
-        self.path.ends_with("/openid-connect/token")
-    }
-}
+use crate::{Authority, Call, Watches, neighbours::DELETIONS};
 
 /// What a relay does with a call instead of simply passing it on.
 #[derive(Clone, Copy, Debug)]
@@ -229,11 +174,7 @@ impl Shared {
         let Some(path) = head.uri.to_string().strip_prefix(self.prefix).map(String::from) else {
             return answer(404, "<h1>Not Found</h1>");
         };
-        let text = String::from_utf8_lossy(&body).into_owned();
-        let target = head.headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.rsplit('.').next());
-        let operation = target.or_else(|| text.strip_prefix("Action=")?.split('&').next()).map(String::from);
-        let (status, took_effect) = Default::default();
-        let call = Call { method: head.method.to_string(), path, body: text, operation, status, took_effect };
+        let call = Call::new(&head, path, &body);
         let request = self.http.request(head.method, format!("{}{}", (self.upstream)(&call), call.path));
         let request = request.headers(head.headers).body(body);
         let forward = async {
@@ -244,7 +185,7 @@ impl Shared {
                     break reply;
                 }
             };
-            call.took_effect.store(reply.status().is_success(), SeqCst);
+            call.note_answered(reply.status());
             anyhow::Ok(reply)
         };
 
@@ -279,7 +220,7 @@ impl Shared {
     }
 
     fn pass_on(&self, call: &Call, reply: reqwest::Response) -> Result<Response<Body>> {
-        call.status.store(reply.status().as_u16(), SeqCst);
+        call.note_passed_on(reply.status());
         let is_watch = call.path.contains("watch=true") && reply.status().is_success();
         if is_watch { answer(200, self.watches.pass_on(reply)) } else { Ok(reply.into()) }
     }

@@ -135,11 +135,6 @@ impl Simulator {
         self.world.lock().calls.clone()
     }
 
-    /// Empties the call log.
-    pub fn clear_calls(&self) {
-        self.world.lock().calls.clear();
-    }
-
     /// Every file system.
     pub fn file_systems(&self) -> Vec<Value> {
         self.descriptions(Kind::FileSystem)

@@ -4,6 +4,7 @@ mod command;
 pub mod crash;
 mod invariants;
 pub mod promise;
+mod resources;
 pub mod sample;
 mod scene;
 

@@ -40,6 +40,5 @@ fn a_resource_that_the_operator_has_not_seen_is_not_taken_for_healthy_and_kubect
     assert_eq!(scene.get(&realm)["status"], json!({"observedGeneration": -1}));
     scene.start();
     scene.expect(&realm, "WaitingForReference", &[]);
-    Ran::of(scene.plane().kubectl().args(["get", "fairlead", "--namespace", &scene.ns]), "")
-        .ends(0, &["False   WaitingForReference"]);
+    scene.kubectl(&format!("get fairlead --namespace {}", scene.ns), "").ends(0, &["False   WaitingForReference"]);
 }

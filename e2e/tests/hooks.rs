@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    ops::{Deref, DerefMut},
     sync::Arc,
 };
 
@@ -32,19 +31,7 @@ pub struct Dns {
     kind: String,
 }
 
-impl Deref for Dns {
-    type Target = Scene;
-
-    fn deref(&self) -> &Scene {
-        &self.scene
-    }
-}
-
-impl DerefMut for Dns {
-    fn deref_mut(&mut self) -> &mut Scene {
-        &mut self.scene
-    }
-}
+wraps_scene!(Dns);
 
 fn serve(records: Records) -> impl FnMut(&str, &Value) -> (u16, String) + Send {
     let mut made = BTreeSet::new();
@@ -87,7 +74,7 @@ impl Dns {
             "defines": {"group": "example.com", "version": "v1", "kind": kind, "schema": {"type": "object", "properties": fields}},
             "url": service.relay.url, "immutable": ["host"], "admins": {"namespaces": [scene.ns]}, "driftInterval": "1h",
         });
-        chart::aggregate(&scene.kube, &format!("{}s", kind.to_lowercase()), &[]).unwrap();
+        chart::aggregate(&scene.kube, &plural(&kind), &[]).unwrap();
         let provider = scene.apply(&Handle::new("HookProvider", "", "records"), merged(&spec, &patch));
         scene.ready(&provider);
         scene.guard(TOKEN);
@@ -164,7 +151,7 @@ fn a_provider_whose_rights_are_withdrawn_shows_the_rules_and_outlasts_its_resour
     let dns = Dns::new(json!({}));
     let record = dns.record("www", json!({"host": "www"}));
     dns.ready(&record);
-    let plural = format!("{}s", dns.kind.to_lowercase());
+    let plural = plural(&dns.kind);
     dns.delete(&Handle::new("ClusterRole", "", &format!("{plural}-operator")));
     becomes(|| dns.get(&Handle::new("ClusterRole", "", "fairlead-aggregated")).to_string().contains(&plural), false);
     dns.edit(&dns.provider, json!({"driftInterval": "1s"}));
@@ -217,7 +204,7 @@ fn a_thing_is_made_changed_repaired_pinned_and_deleted_and_is_quiet_between() {
     dns.remove(&record);
     dns.gone(&dns.provider);
     assert!(dns.records.lock().is_empty());
-    dns.get(&Handle::new("CustomResourceDefinition", "", &format!("{}s.example.com", dns.kind.to_lowercase())));
+    dns.get(&definition_of(&dns.kind));
 }
 
 #[test]

@@ -119,8 +119,7 @@ fn no_child_is_made_twice_when_the_reply_is_lost_and_the_listing_lags() {
         for child in &children {
             aws.expect(child, "Creating", &["no answer"]);
         }
-        aws.kill();
-        aws.start();
+        aws.restart();
         aws.await_passes(&children.each_ref());
         for child in &children {
             aws.converge(child);

@@ -2,10 +2,6 @@
 
 use super::*;
 
-fn doomed(spec: Value) -> Value {
-    merged(&spec, &json!({"deletionPolicy": "Delete"}))
-}
-
 #[test]
 fn a_file_system_is_retained_by_default_and_comes_back_with_its_resource() {
     let aws = Storage::new();
@@ -105,8 +101,7 @@ fn volumes_block_a_deletion_by_name_and_only_those_that_no_resource_retained_can
     let volume = aws.fsx.volumes().into_iter().find(|volume| volume["VolumeId"] == id).unwrap();
     let unmark = json!({"ResourceARN": volume["ResourceARN"], "TagKeys": ["fairlead.dev/owner"]});
     aws.fsx.call("UntagResource", unmark).unwrap();
-    aws.kill();
-    aws.start();
+    aws.restart();
     aws.gone(&resource);
     assert_eq!((aws.fsx.volumes().len(), aws.fsx.backups().len()), (0, 1));
 }

@@ -10,12 +10,6 @@ use super::*;
 const NOT_SETTINGS: &str = "mode adopt deletionPolicy output volumeClaim tags skipFinalBackup \
     deleteChildVolumesAndSnapshots fileSystemId volumeId storageVirtualMachineId associationId backupId";
 
-pub fn schema(aws: &Storage, kind: &str) -> Value {
-    let definition =
-        aws.get(&Handle::new("CustomResourceDefinition", "", &format!("{}s.aws.fairlead.dev", kind.to_lowercase())));
-    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].clone()
-}
-
 /// All of a request or a description that a schema has fields for, under the schema's names.
 pub fn in_spec_form(value: &Value, schema: &Value) -> Value {
     match value {
@@ -274,7 +268,7 @@ fn run(aws: &Storage, cases: Vec<Case>) {
     aws.put_secret("password", "it", "the-1st-password");
     let mut tested: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     for Case { kind, base, first, second } in cases {
-        let (schema, base) = (schema(aws, kind), merged(&base, &json!({"deletionPolicy": "Delete"})));
+        let (schema, base) = (aws.schema(kind), merged(&base, &json!({"deletionPolicy": "Delete"})));
         let settle = |spec: Value| {
             let resource = aws.declare(kind, "subject", spec.clone());
             aws.converge(&resource);
@@ -306,7 +300,7 @@ fn run(aws: &Storage, cases: Vec<Case>) {
         aws.remove(&resource);
     }
     for (kind, tested) in tested {
-        let all = leaves(&schema(aws, kind), |schema| schema["properties"].as_object());
+        let all = leaves(&aws.schema(kind), |schema| schema["properties"].as_object());
         assert_none(all.into_keys().filter(|path| !tested.contains(path)).collect());
     }
 }

@@ -17,11 +17,7 @@ mod subjects;
 mod tenants;
 mod updates;
 
-use std::{
-    ops::{Deref, DerefMut},
-    sync::LazyLock,
-    time::Duration,
-};
+use std::{sync::LazyLock, time::Duration};
 
 use fairlead_lab::{Cloud, Moto};
 use fsx_simulator::Simulator;
@@ -77,19 +73,7 @@ pub struct Storage {
     connection: Handle,
 }
 
-impl Deref for Storage {
-    type Target = Scene;
-
-    fn deref(&self) -> &Scene {
-        &self.scene
-    }
-}
-
-impl DerefMut for Storage {
-    fn deref_mut(&mut self) -> &mut Scene {
-        &mut self.scene
-    }
-}
+wraps_scene!(Storage);
 
 /// Whatever a test was about, the policy that we ship must allow every call that it led to.
 impl Drop for Storage {

@@ -48,9 +48,7 @@ fn of_many_that_adopt_at_once_one_gets_it_and_a_forged_memo_deletes_nothing() {
     aws.kill();
     let claimants = ["a", "b", "c"].map(|name| aws.file_system(name, spec.clone()));
     aws.start();
-    let count =
-        |reason: &str| claimants.iter().filter(|it| aws.get(it)["status"]["conditions"][0]["reason"] == reason).count();
-    becomes(|| (count("Synced"), count("Conflict")), (1, 2));
+    becomes(|| (aws.count(&claimants, "Synced"), aws.count(&claimants, "Conflict")), (1, 2));
 
     let other = aws.new_namespace();
     aws.reconnect(json!({"tenants": [{"namespaces": [other]}]}));

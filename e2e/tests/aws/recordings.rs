@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    fields::{in_spec_form, schema},
-    *,
-};
+use super::{fields::in_spec_form, *};
 
 #[test]
 fn a_spec_made_from_any_recorded_description_plans_no_step() {
@@ -33,7 +30,7 @@ fn a_spec_made_from_any_recorded_description_plans_no_step() {
 
 fn observe(aws: &Storage, kind: &str, id: &str, description: Value) {
     assert!(aws.fsx.plant(description.clone()));
-    let mut spec = merged(&in_spec_form(&description, &schema(aws, kind)), &json!({"mode": "Observe"}));
+    let mut spec = merged(&in_spec_form(&description, &aws.schema(kind)), &json!({"mode": "Observe"}));
     let tags = description["Tags"]
         .as_array()
         .into_iter()

@@ -1,15 +1,11 @@
 //! The AWS kinds in the trials under faults.
 
 use super::*;
-use crate::faults::{GIVEN, Provider, Subject};
+use crate::faults::{GIVEN, Provider, Subject, given};
 
 /// What differs from one creation to the next, by a part of its name.
 const INCIDENTAL: [&str; 9] =
     ["Id", "ARN", "Time", "UUID", "Endpoints", "DNSName", "AdministrativeActions", "MountName", "FileSystem"];
-
-fn given() -> Value {
-    json!({"name": GIVEN, "key": "it"})
-}
 
 impl Storage {
     fn subject(&self, kind: &str, spec: Value, choices: Value) -> Subject {

@@ -81,10 +81,6 @@ fn whatever_reaches_beyond_a_file_system_is_refused_until_the_grant_lists_it() {
     aws.provide("FSXDataRepositoryAssociation", "refused", link(format!("s3://data/{}", aws.ns)));
 }
 
-fn reasons(aws: &Storage, resources: &[Handle], reason: &str) -> usize {
-    resources.iter().filter(|it| aws.get(it)["status"]["conditions"][0]["reason"] == reason).count()
-}
-
 #[test]
 fn a_quota_holds_for_a_crowd_through_a_lagging_listing_and_a_restart() {
     let aws = Storage::for_tenant(json!({"maxStorageGiB": 3600}));
@@ -99,7 +95,7 @@ fn a_quota_holds_for_a_crowd_through_a_lagging_listing_and_a_restart() {
     }
     aws.start();
     aws.fsx.advance(Duration::from_mins(2));
-    becomes(|| (reasons(&aws, &crowd, "Synced"), reasons(&aws, &crowd, "Forbidden")), (3, 9));
+    becomes(|| (aws.count(&crowd, "Synced"), aws.count(&crowd, "Forbidden")), (3, 9));
     assert_eq!(aws.fsx.file_systems().len(), 3);
 }
 
@@ -107,8 +103,7 @@ fn a_quota_holds_for_a_crowd_through_a_lagging_listing_and_a_restart() {
 fn a_quota_counts_growth_and_retained_storage_and_frees_what_is_deleted() {
     let aws = Storage::for_tenant(json!({"maxStorageGiB": 300}));
     aws.remove(&aws.provision("retained", openzfs(json!({}))));
-    aws.kill();
-    aws.start();
+    aws.restart();
     let resource = aws.provision("data", openzfs(json!({})));
     aws.edit(&resource, json!({"storageCapacity": 201}));
     aws.expect(&resource, "Forbidden", &["is 201 GiB", "100 of the 300", "maxStorageGiB"]);

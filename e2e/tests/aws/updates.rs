@@ -172,8 +172,7 @@ fn a_minimal_scratch_file_system_is_quiet_also_after_a_restart() {
     let resource = aws.provision("data", scratch(json!({"fileSystemTypeVersion": "2.15", "volumeClaim": {}})));
     aws.assert_quiet(&[&resource]);
     let before = aws.kube_relay.writes();
-    aws.kill();
-    aws.start();
+    aws.restart();
     aws.assert_quiet(&[&resource]);
     assert_eq!((aws.relay.writes(), aws.kube_relay.writes()), (vec!["CreateFileSystem".to_owned()], before));
 }

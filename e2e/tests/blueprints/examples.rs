@@ -116,19 +116,8 @@ fn a_running_job_outlives_a_change_of_its_hook_until_it_is_edited() {
 
     drop(hook);
     let hook = serve(3);
-    Ran::of(
-        scene.plane().kubectl().args([
-            "patch",
-            "workflow/train",
-            "--type=merge",
-            "-n",
-            &scene.ns,
-            "-p",
-            r#"{"status":{"phase":"Running"}}"#,
-        ]),
-        "",
-    )
-    .ends(0, &[]);
+    let running = json!({"status": {"phase": "Running"}});
+    scene.kubectl(&format!("patch workflow/train --type=merge -n {} -p {running}", scene.ns), "").ends(0, &[]);
     assert_eq!(scene.expect(&job, "Synced", &["behind"])["phase"], "Running");
     assert_eq!([scene.get(&workflow)["metadata"]["uid"].take(), retries()], [uid, json!(2)]);
     scene.expect(

@@ -201,14 +201,11 @@ fn what_metacontroller_left_is_taken_over_with_the_same_uids_and_can_be_deleted(
     })
     .unwrap();
     let platform = Platform::without_blueprint();
-    let (plural, any) = (
-        format!("{}s", platform.kind.to_lowercase()),
-        json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
-    );
+    let (plural, any) =
+        (plural(&platform.kind), json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
     let version = json!({"name": "v1", "served": true, "storage": true, "subresources": {"status": {}}, "schema": {"openAPIV3Schema": any}});
     let definition = json!({"group": "example.com", "names": {"kind": platform.kind, "plural": plural}, "scope": "Namespaced", "versions": [version]});
-    let definition =
-        platform.apply(&Handle::new("CustomResourceDefinition", "", &format!("{plural}.example.com")), definition);
+    let definition = platform.apply(&definition_of(&platform.kind), definition);
     platform.kube.await_condition(&definition, "Established").unwrap();
     let app = platform
         .instance("a", json!({"selector": {"matchLabels": {"app": "a"}}, "data": {"kept": "1", "dropped": "2"}}));
@@ -219,9 +216,8 @@ fn what_metacontroller_left_is_taken_over_with_the_same_uids_and_can_be_deleted(
     let owner = json!({"apiVersion": "example.com/v1", "kind": platform.kind, "name": "a", "uid": platform.get(&app)["metadata"]["uid"], "controller": true});
     let left = |name: &str, metadata: Value| {
         let manifest = merged(&config_map(name, json!({"kept": "1", "dropped": "2"})), &json!({"metadata": metadata}));
-        let create = ["create", "-f", "-", "--field-manager=metacontroller", "-o", "json", "-n", &platform.ns];
-        Ran::of(platform.plane().kubectl().args(create), manifest.to_string()).ends(0, &[]).json()["metadata"]["uid"]
-            .take()
+        let create = format!("create -f - --field-manager=metacontroller -o json -n {}", platform.ns);
+        platform.kubectl(&create, &manifest.to_string()).ends(0, &[]).json()["metadata"]["uid"].take()
     };
     let uid = left(
         "x",
@@ -317,8 +313,8 @@ fn a_finalize_hook_that_still_lists_children_ends_the_deletion_and_cascade_orpha
     assert_eq!(platform.child_writes(|| platform.remove(&gone)), ["DELETE gone-pod"]);
 
     assert_none(platform.child_writes(|| {
-        let delete = ["delete", &kept.kind, "kept", "--cascade=orphan", "--wait=false", "-n", &platform.ns];
-        Ran::of(platform.plane().kubectl().args(delete), "").ends(0, &[]);
+        let delete = format!("delete {} kept --cascade=orphan --wait=false -n {}", kept.kind, platform.ns);
+        platform.kubectl(&delete, "").ends(0, &[]);
         becomes(
             || platform.kube.find(&kept).unwrap().is_some_and(|it| it["metadata"]["finalizers"] != json!(["orphan"])),
             false,

@@ -6,8 +6,6 @@ mod hooks;
 mod subjects;
 mod templates;
 
-use std::ops::Deref;
-
 use fairlead_lab::chart;
 
 pub use self::subjects::Expanding;
@@ -20,13 +18,7 @@ struct Platform {
     kind: String,
 }
 
-impl Deref for Platform {
-    type Target = Scene;
-
-    fn deref(&self) -> &Scene {
-        &self.scene
-    }
-}
+wraps_scene!(Platform);
 
 impl Platform {
     fn new(logic: Value) -> Self {
@@ -53,7 +45,7 @@ impl Platform {
 
     fn let_operate(&self, kind: &str) {
         let children = ["configmaps", "pods", "serviceaccounts"];
-        chart::aggregate(&self.kube, &format!("{}s", kind.to_lowercase()), &children).unwrap();
+        chart::aggregate(&self.kube, &plural(kind), &children).unwrap();
     }
 
     fn allow(&self, resources: &[&str]) {
@@ -97,11 +89,6 @@ impl Platform {
         writes
             .map(|it| format!("{} {}", it.method, it.path.split('?').next().unwrap().rsplit('/').next().unwrap()))
             .collect()
-    }
-
-    fn restart(&self) {
-        self.kill();
-        self.start();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Instances in the trials under faults.
 
-use std::ops::DerefMut;
+use std::ops::{Deref, DerefMut};
 
 use super::*;
 use crate::faults::{GIVEN, Provider, Subject};
@@ -21,7 +21,7 @@ impl<const HOOKED: bool> Deref for Expanding<HOOKED> {
 
 impl<const HOOKED: bool> DerefMut for Expanding<HOOKED> {
     fn deref_mut(&mut self) -> &mut Scene {
-        &mut self.platform.scene
+        &mut self.platform
     }
 }
 

@@ -13,8 +13,7 @@ pub fn compare_with_fresh<P: Provider>(cast: &Cast<P>) {
         for _ in 0..length {
             if dice.u8(..16) == 0 {
                 println!("restart");
-                cast.kill();
-                cast.start();
+                cast.restart();
             }
             disturb(cast, dice.choice(&cast.subjects).unwrap(), &mut dice);
         }

@@ -51,8 +51,7 @@ pub fn no_secret_shows_anywhere_else<P: Provider>(cast: &Cast<P>) {
 fn unplanted<P: Provider>(cast: &Cast<P>) -> Vec<String> {
     let (repository, mut fields) = (cast.kube.repository(), Vec::new());
     for resource in cast.resources().iter().chain([cast.connection()]) {
-        let name = format!("{}s.{}", resource.kind.to_lowercase(), resource.api_version.split('/').next().unwrap());
-        let schema = cast.get(&Handle::new("CustomResourceDefinition", "", &name)).to_string();
+        let schema = cast.get(&definition_of(&resource.kind)).to_string();
         let used: String = repository.iter().filter(|it| it["kind"] == *resource.kind).map(Value::to_string).collect();
         let references = regex_lite::Regex::new(r#""\w*([sS]ecret|[pP]assword|Credential|Key|Token|config)Refs?":"#);
         let references = references.unwrap().find_iter(&schema).map(|it| it.as_str().to_owned()).collect::<Vec<_>>();

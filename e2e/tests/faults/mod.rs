@@ -19,6 +19,11 @@ use crate::support::*;
 /// The Secret, with the key `it`, from which subjects take what is secret.
 pub const GIVEN: &str = "given";
 
+/// A spec's reference to that.
+pub fn given() -> Value {
+    json!({"name": GIVEN, "key": "it"})
+}
+
 /// A resource of one kind. Its name is `subject`, and so is that of its thing, in its spec.
 #[derive(Clone)]
 pub struct Subject {

@@ -104,8 +104,7 @@ fn an_orphaning_deletion_keeps_the_secret_whenever_the_operator_sees_it() {
     let sso = Sso::new();
     let client = sso.client("shop", json!({}));
     sso.kill();
-    let arguments = ["delete", "keycloakclient/shop", "--cascade=orphan", "--wait=false", "--namespace", &sso.ns];
-    assert!(sso.plane().kubectl().args(arguments).output().unwrap().status.success());
+    sso.kubectl(&format!("delete keycloakclient/shop --cascade=orphan --wait=false -n {}", sso.ns), "").ends(0, &[]);
     becomes(|| sso.get(&client)["metadata"]["finalizers"].clone(), json!(["fairlead.dev/finalizer"]));
     sso.start();
     sso.gone(&client);

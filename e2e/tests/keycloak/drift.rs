@@ -25,8 +25,7 @@ fn converged_resources_cause_no_write_through_surveys_sweeps_and_a_restart() {
     let before = (sso.relay.writes(), sso.kube_relay.writes(), sso.passes(&plain));
     for restart in [false, true] {
         if restart {
-            sso.kill();
-            sso.start();
+            sso.restart();
         }
         let (surveyed, passes) = (surveys(&sso), sso.passes(&swept));
         becomes(|| surveys(&sso) > surveyed + 2 && sso.passes(&swept) > passes, true);

@@ -119,12 +119,7 @@ fn prepare(sso: &Sso, kind: &str, own: &Value) -> Vec<(String, [Value; 2])> {
     for alias in ["one", "two"] {
         sso.provide("AuthenticationFlow", alias, json!({}));
     }
-    let definition = sso.get(&Handle::new(
-        "CustomResourceDefinition",
-        "",
-        &format!("{}s.keycloak.fairlead.dev", kind.to_lowercase()),
-    ));
-    cases("", &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"], own)
+    cases("", &sso.schema(kind), own)
 }
 
 /// Runs these cases, and gives how many there were. `fresh` is the thing with nothing declared.

@@ -75,7 +75,7 @@ fn one_failing_resource_backs_off_alone_and_an_edit_tries_it_at_once() {
 fn a_resource_that_cannot_be_parsed_affects_only_itself() {
     let sso = Sso::new();
     // As if it had been stored under an earlier, looser schema.
-    let definition = Handle::new("CustomResourceDefinition", "", "keycloakclients.keycloak.fairlead.dev");
+    let definition = definition_of("KeycloakClient");
     sso.use_up_plane();
     let mut loose = sso.get(&definition)["spec"]["versions"].take();
     loose[0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["roles"] =
@@ -84,8 +84,7 @@ fn a_resource_that_cannot_be_parsed_affects_only_itself() {
     let broken = Handle::new("KeycloakClient", &sso.ns, "broken");
     eventually(|| sso.kube.apply(&broken.manifest(json!({"spec": {"realmRef": {"name": "corp"}, "roles": 7}}))));
 
-    sso.kill();
-    sso.start();
+    sso.restart();
     sso.expect(&broken, "InvalidSpec", &["spec.roles", "7"]);
     sso.client("good", json!({}));
     sso.remove(&broken);

@@ -54,16 +54,12 @@ fn all(sso: &Sso) -> [(&'static str, Value, &'static str); 8] {
     ]
 }
 
-fn doomed(spec: &Value) -> Value {
-    merged(spec, &json!({"deletionPolicy": "Delete"}))
-}
-
 #[test]
 fn every_kind_is_quiet_repaired_owned_pinned_found_again_and_deleted() {
     let sso = Sso::new();
     for (kind, spec, key) in all(&sso) {
         let name = |name: &str| json!({key: if key == "path" { format!("/{name}") } else { name.into() }});
-        let resource = sso.provide(kind, "subject", doomed(&spec));
+        let resource = sso.provide(kind, "subject", doomed(spec.clone()));
         sso.assert_quiet(&resource);
         let (before, (stored, path)) =
             (snapshot::thing(&sso, kind, "subject"), snapshot::find(&sso, kind, "subject").unwrap());
@@ -74,8 +70,11 @@ fn every_kind_is_quiet_repaired_owned_pinned_found_again_and_deleted() {
         becomes(|| sso.events(&resource, "DriftRepaired").is_empty(), false);
 
         assert_none(sso.writes_during(|| {
-            let rival =
-                sso.declare(kind, "rival", merged(&doomed(&spec), &merged(&name("subject"), &json!({"adopt": true}))));
+            let rival = sso.declare(
+                kind,
+                "rival",
+                merged(&doomed(spec.clone()), &merged(&name("subject"), &json!({"adopt": true}))),
+            );
             sso.expect(&rival, "Conflict", &[&format!("Keycloak{kind}/{}/subject", sso.ns)]);
             sso.remove(&rival);
             sso.edit(&resource, name("renamed"));
@@ -87,10 +86,10 @@ fn every_kind_is_quiet_repaired_owned_pinned_found_again_and_deleted() {
             sso.kill();
             sso.rip_out(&resource);
             sso.start();
-            sso.provide(kind, "subject", doomed(&spec));
+            sso.provide(kind, "subject", doomed(spec.clone()));
         }));
 
-        let heir = sso.declare(kind, "heir", merged(&doomed(&spec), &name("subject")));
+        let heir = sso.declare(kind, "heir", merged(&doomed(spec.clone()), &name("subject")));
         sso.remove(&resource);
         sso.ready(&heir);
         assert_eq!(snapshot::find(&sso, kind, "subject").unwrap().1, path, "{kind}");
@@ -138,8 +137,8 @@ fn what_names_each_other_converges_in_any_order_and_is_deleted_in_any_order() {
         let sso = Sso::without_realm();
         let order = (0..manifests.len()).map(|index| &manifests[(index + 1) * stride % manifests.len()]);
         let apply = |(kind, name, spec): &(&str, &str, Value)| match *kind {
-            "Realm" => sso.apply_realm(doomed(spec)),
-            _ => sso.declare(kind, name, if stride == 5 { spec.clone() } else { doomed(spec) }),
+            "Realm" => sso.apply_realm(doomed(spec.clone())),
+            _ => sso.declare(kind, name, if stride == 5 { spec.clone() } else { doomed(spec.clone()) }),
         };
         let resources: Vec<Handle> = order.map(apply).collect();
         for resource in &resources {

@@ -27,10 +27,7 @@ mod status;
 mod subjects;
 mod tenants;
 
-use std::{
-    ops::{Deref, DerefMut},
-    sync::LazyLock,
-};
+use std::sync::LazyLock;
 
 use fairlead_lab::{Admin, Keycloak};
 
@@ -63,19 +60,7 @@ pub struct Sso {
     pub realm: Handle,
 }
 
-impl Deref for Sso {
-    type Target = Scene;
-
-    fn deref(&self) -> &Scene {
-        &self.scene
-    }
-}
-
-impl DerefMut for Sso {
-    fn deref_mut(&mut self) -> &mut Scene {
-        &mut self.scene
-    }
-}
+wraps_scene!(Sso);
 
 /// Each realm adds roles to the administrator, and so slows down every call of every later test.
 impl Drop for Sso {

@@ -3,10 +3,6 @@
 use super::{Sso, snapshot};
 use crate::support::*;
 
-fn uid(sso: &Sso, namespace: &str) -> String {
-    sso.get(&Handle::new("Namespace", "", namespace))["metadata"]["uid"].as_str().unwrap().into()
-}
-
 #[test]
 fn a_client_made_by_hand_is_untouched_until_adopted_and_then_only_in_what_is_declared() {
     let sso = Sso::new();
@@ -108,10 +104,10 @@ fn what_a_deleted_resource_left_behind_needs_adoption_by_another_name() {
 fn another_clusters_or_an_earlier_namespaces_things_are_taken_over_only_when_listed() {
     let sso = Sso::new();
     let client = sso.client("shop", json!({}));
-    let ours = format!("{}/{}", uid(&sso, "kube-system"), uid(&sso, &sso.ns));
+    let ours = format!("{}/{}", sso.cluster_id(), sso.namespace_id(&sso.ns));
     assert_eq!(sso.stored("shop")["attributes"]["fairlead.dev/origin"], ours);
 
-    let earlier = format!("{}/earlier-namespace", uid(&sso, "kube-system"));
+    let earlier = format!("{}/earlier-namespace", sso.cluster_id());
     for (origin, listed, adopt) in [("old-cluster/x", "old-cluster", true), (&*earlier, "earlier-namespace", false)] {
         sso.tamper("shop", json!({"attributes": {"fairlead.dev/origin": origin}}));
         assert_none(sso.writes_during(|| {

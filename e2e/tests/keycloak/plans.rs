@@ -249,8 +249,7 @@ fn unchanged_clients_cost_a_listing_and_a_narrowed_grant_shows_whom_it_refuses()
 fn an_account_that_sees_only_its_own_namespace_and_no_secret_can_plan_with_credentials_of_its_own() {
     let sso = Sso::new();
     sso.client("shop", json!({}));
-    let kubectl =
-        |line: &str| Ran::of(sso.plane().kubectl().args(line.split(' ')).args(["-n", &sso.ns]), "").ends(0, &[]).out;
+    let kubectl = |line: &str| sso.kubectl(&format!("{line} -n {}", sso.ns), "").ends(0, &[]).out;
     kubectl("create serviceaccount ci");
     kubectl("create role reader --verb=get,list --resource=keycloakrealms,keycloakclients");
     kubectl(&format!("create rolebinding ci --role=reader --serviceaccount={}:ci", sso.ns));

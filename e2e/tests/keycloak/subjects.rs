@@ -2,13 +2,9 @@
 
 use super::{Sso, flows, kinds, snapshot};
 use crate::{
-    faults::{GIVEN, Provider, Subject},
+    faults::{GIVEN, Provider, Subject, given},
     support::*,
 };
-
-fn given() -> Value {
-    json!({"name": GIVEN, "key": "it"})
-}
 
 fn roles() -> Value {
     json!([{"realm": ["offline_access"]}, {"realm": ["uma_authorization"], "clients": {"account": ["view-groups"]}}, null, {}])

@@ -165,9 +165,7 @@ fn a_quota_holds_for_a_crowd_and_counts_what_is_retained() {
     shared.kill();
     let crowd: Vec<Handle> = (0..10).map(|index| shared.ask(&format!("app-{index}"), json!({}))).collect();
     shared.start();
-    let having =
-        |reason: &str| crowd.iter().filter(|it| shared.get(it)["status"]["conditions"][0]["reason"] == reason).count();
-    becomes(|| (having("Synced"), having("Forbidden")), (2, 8));
+    becomes(|| (shared.count(&crowd, "Synced"), shared.count(&crowd, "Forbidden")), (2, 8));
     assert_eq!(shared.read(&format!("/clients?search=true&clientId={}.", shared.team)).as_array().unwrap().len(), 3);
 }
 

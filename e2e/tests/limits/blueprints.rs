@@ -128,7 +128,7 @@ fn a_rule_of_a_customize_hook_selects_10_000_objects() {
     let binding = Handle::new("ClusterRoleBinding", "", ns).manifest(json!({"roleRef": role, "subjects": [account]}));
     scene.kube.apply(&binding).unwrap();
     chart::list_account(&scene.kube, ns, "apps").unwrap();
-    chart::aggregate(&scene.kube, &format!("{}s", kind.to_lowercase()), &["configmaps"]).unwrap();
+    chart::aggregate(&scene.kube, &plural(&kind), &["configmaps"]).unwrap();
     let add = |index: usize| {
         let object = Handle::new("ConfigMap", ns, &format!("c{index}"));
         scene.kube.apply(&object.manifest(json!({"metadata": {"labels": {"a": "b"}}}))).unwrap();

@@ -34,7 +34,7 @@ fn a_reply_from_keycloak_has_64_mebibytes_and_an_import_takes_2000_users() {
 fn a_value_in_a_status_has_512_bytes() {
     let (scene, service) = (Scene::new(), Service::start(|_, _| reply(json!({"exists": true}))).unwrap());
     let kind = format!("Record{}", scene.ns);
-    chart::aggregate(&scene.kube, &format!("{}s", kind.to_lowercase()), &[]).unwrap();
+    chart::aggregate(&scene.kube, &plural(&kind), &[]).unwrap();
     let defines = json!({"group": "example.com", "version": "v1", "kind": kind});
     let provider = json!({"defines": defines, "url": service.relay.url, "admins": {"namespaces": [scene.ns]}});
     scene.ready(&scene.apply(&Handle::new("HookProvider", "", "records"), provider));

@@ -21,7 +21,7 @@ fn pod_security_admits_the_charts_pod_and_the_operator_answers_its_probes() {
     let mut template = scene.get(&installed("Deployment"))["spec"]["template"].take();
     let create = |template: &Value| {
         let pod = installed("Pod").manifest(template.clone()).to_string();
-        Ran::of(scene.plane().kubectl().args(["create", "--dry-run=server", "-f", "-"]), pod)
+        scene.kubectl("create --dry-run=server -f -", &pod)
     };
     create(&template).ends(0, &["created"]);
     for probe in ["livenessProbe", "readinessProbe"] {
@@ -59,7 +59,7 @@ fn the_crds_are_upgraded_with_the_chart_and_survive_it_and_kustomize_can_take_it
     let crds = next.join("generated/keycloak.crds.yaml");
     fs::write(&crds, fs::read_to_string(&crds).unwrap().replace("name: Ready", "name: Next")).unwrap();
     helm(&["upgrade", "fairlead", next.to_str().unwrap()]);
-    let definition = Handle::new("CustomResourceDefinition", "", "keycloakclients.keycloak.fairlead.dev");
+    let definition = definition_of("KeycloakClient");
     assert!(sso.get(&definition).to_string().contains(r#""name":"Next""#));
 
     sso.kill();

@@ -5,7 +5,7 @@ use crate::{keycloak::Sso, support::*};
 const OPERATOR: &str = "system:serviceaccount:fairlead-system:fairlead";
 
 fn may(scene: &Scene, user: &str, action: &str) -> bool {
-    Ran::of(scene.plane().kubectl().args(["auth", "can-i", "--as", user]).args(action.split(' ')), "").code == 0
+    scene.kubectl(&format!("auth can-i --as {user} {action}"), "").code == 0
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_namespaces_editors_may_use_the_namespaced_kinds_and_its_viewers_may_read_th
     let scene = Scene::new();
     for role in ["edit", "view"] {
         let bind = format!("create rolebinding {role} --clusterrole={role} --user={role}-{0} -n {0}", scene.ns);
-        Ran::of(scene.plane().kubectl().args(bind.split(' ')), "").ends(0, &[]);
+        scene.kubectl(&bind, "").ends(0, &[]);
     }
     let allowed = |role: &str| {
         let actions = [

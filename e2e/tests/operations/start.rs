@@ -32,7 +32,7 @@ fn missing_rights_are_printed_as_rules_that_mend_them() {
     let rules: Value = serde_saphyr::from_str(said.split_once("--providers: ").unwrap().1).unwrap();
     scene.kube.apply(&Handle::new("ClusterRole", "", &scene.ns).manifest(json!({"rules": rules}))).unwrap();
     let bind = format!("create clusterrolebinding {0} --clusterrole={0} --serviceaccount={0}:bare", scene.ns);
-    Ran::of(scene.plane().kubectl().args(bind.split(' ')), "").ends(0, &[]);
+    scene.kubectl(&bind, "").ends(0, &[]);
     becomes(|| Ran::of(&mut pod.command(0).unwrap(), "").said("lacks rights"), false);
     assert_refuses(pod, &["cannot hold a Lease in the namespace fairlead-system", "--namespace"]);
 }

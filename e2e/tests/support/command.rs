@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{BINARY, Scene};
+use super::{BINARY, Handle, Scene};
 
 /// How a command ended.
 #[derive(Debug)]
@@ -65,7 +65,7 @@ pub fn fairlead(arguments: &str, input: impl AsRef<[u8]>) -> Ran {
 
 /// The manifest of a resource, in whichever namespace it is applied.
 pub fn manifest(kind: &str, name: &str, spec: Value) -> Value {
-    super::Handle::new(kind, "", name).manifest(serde_json::json!({"spec": spec}))
+    Handle::new(kind, "", name).manifest(serde_json::json!({"spec": spec}))
 }
 
 /// Manifests as the documents of one file.
@@ -83,15 +83,20 @@ impl Scene {
         ran
     }
 
+    /// Runs kubectl as an administrator, with these arguments, which have no spaces in them.
+    pub fn kubectl(&self, arguments: &str, input: &str) -> Ran {
+        Ran::of(self.plane().kubectl().args(arguments.split(' ')), input)
+    }
+
     /// Applies manifests with kubectl, and waits until all of Fairlead's among them are Ready.
     #[track_caller]
-    pub fn apply_all(&self, manifests: &str) -> Vec<super::Handle> {
-        let apply = ["apply", "--server-side", "--force-conflicts", "-f", "-", "-o", "json", "-n", &self.ns];
-        let applied = Ran::of(self.plane().kubectl().args(apply), manifests).ends(0, &[]).json();
+    pub fn apply_all(&self, manifests: &str) -> Vec<Handle> {
+        let apply = format!("apply --server-side --force-conflicts -f - -o json -n {}", self.ns);
+        let applied = self.kubectl(&apply, manifests).ends(0, &[]).json();
         let all = applied["items"].as_array().map_or(std::slice::from_ref(&applied), Vec::as_slice);
         let ours = all
             .iter()
-            .map(super::Handle::of)
+            .map(Handle::of)
             .filter(|it| it.api_version.contains("fairlead.dev") || it.api_version.contains("example.com"));
         ours.inspect(|resource| drop(self.ready(resource))).collect()
     }

@@ -19,6 +19,26 @@ pub use self::{
     scene::{BINARY, Scene},
 };
 
+/// Lets a type be used as the scene in its field `scene`.
+macro_rules! wraps_scene {
+    ($type:ty) => {
+        impl std::ops::Deref for $type {
+            type Target = Scene;
+
+            fn deref(&self) -> &Scene {
+                &self.scene
+            }
+        }
+
+        impl std::ops::DerefMut for $type {
+            fn deref_mut(&mut self) -> &mut Scene {
+                &mut self.scene
+            }
+        }
+    };
+}
+pub(crate) use wraps_scene;
+
 /// Waits until `attempt` succeeds.
 #[track_caller]
 pub fn eventually<T>(attempt: impl FnMut() -> anyhow::Result<T>) -> T {
@@ -51,6 +71,23 @@ pub fn merged(base: &Value, patch: &Value) -> Value {
         result.extend((!value.is_null()).then(|| (name.clone(), merged(&old, value))));
     }
     result.into()
+}
+
+/// The same spec, but its thing goes with its resource.
+pub fn doomed(spec: Value) -> Value {
+    merged(&spec, &json!({"deletionPolicy": "Delete"}))
+}
+
+/// The name of a kind in paths and rules.
+pub fn plural(kind: &str) -> String {
+    format!("{}s", kind.to_lowercase())
+}
+
+/// The CustomResourceDefinition of a kind.
+pub fn definition_of(kind: &str) -> Handle {
+    let api_version = Handle::new(kind, "", "").api_version;
+    let group = api_version.split('/').next().unwrap();
+    Handle::new("CustomResourceDefinition", "", &format!("{}.{group}", plural(kind)))
 }
 
 #[track_caller]

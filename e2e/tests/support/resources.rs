@@ -30,6 +30,11 @@ impl Scene {
         self.kube.get(object).unwrap()
     }
 
+    /// The schema of a kind's spec, as the API server has it.
+    pub fn schema(&self, kind: &str) -> Value {
+        self.get(&definition_of(kind))["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].take()
+    }
+
     /// Drops a resource's status, as a restore from a backup does.
     pub fn wipe_status(&self, resource: &Handle) {
         self.expect_lost_writes();
@@ -115,6 +120,11 @@ impl Scene {
     pub fn says(&self, resource: &Handle, words: &str) -> bool {
         let object = self.kube.find(resource).unwrap().unwrap_or_default();
         object["status"]["conditions"][0]["message"].as_str().is_some_and(|message| message.contains(words))
+    }
+
+    /// How many of these resources have this reason now.
+    pub fn count(&self, resources: &[Handle], reason: &str) -> usize {
+        resources.iter().filter(|it| self.get(it)["status"]["conditions"][0]["reason"] == reason).count()
     }
 
     /// How many passes over a resource have ended.

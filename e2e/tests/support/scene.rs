@@ -111,7 +111,12 @@ impl Scene {
 
     /// What marks call this cluster.
     pub fn cluster_id(&self) -> String {
-        self.get(&Handle::new("Namespace", "", "kube-system"))["metadata"]["uid"].as_str().unwrap().into()
+        self.namespace_id("kube-system")
+    }
+
+    /// What marks call a namespace.
+    pub fn namespace_id(&self, name: &str) -> String {
+        self.get(&Handle::new("Namespace", "", name))["metadata"]["uid"].as_str().unwrap().into()
     }
 
     /// Moves to another cluster, which gets all that the test has applied and nothing else.
@@ -147,6 +152,11 @@ impl Scene {
         if let Some(operator) = self.operator.lock().take() {
             *self.shown.lock() += &operator.metrics();
         }
+    }
+
+    pub fn restart(&self) {
+        self.kill();
+        self.start();
     }
 
     pub fn operator(&self) -> parking_lot::MappedMutexGuard<'_, Operator> {

@@ -64,7 +64,7 @@ fn one_token_serves_many_resources() {
 #[test]
 fn an_account_that_is_local_to_one_realm_manages_that_realm_and_is_told_of_others() {
     let sso = Sso::without_realm();
-    admin().send("POST", "", &json!({"realm": sso.ns, "enabled": true})).unwrap();
+    sso.make_realm_by_hand();
     log_in_as_new_client(&sso, &sso.ns, Some("realm-management"), &["manage-realm", "manage-clients", "manage-users"]);
     sso.ready(&sso.apply_realm(json!({"adopt": true, "displayName": "Local"})));
     let mapper = json!({"name": "name", "protocolMapper": "oidc-full-name-mapper"});

@@ -1,6 +1,6 @@
 //! Whichever write is broken, a workload is rolled once.
 
-use super::{Sso, outputs::deployment, snapshot};
+use super::{Sso, snapshot, specs::deployment};
 use crate::support::{
     crash::{at_every_write, survive},
     *,

@@ -125,7 +125,7 @@ fn a_listing_that_always_breaks_off_does_not_stop_repairs() {
 #[test]
 fn an_adopted_realm_that_vanishes_is_lost_and_not_made_again_empty() {
     let sso = Sso::without_realm();
-    admin().send("POST", "", &json!({"realm": sso.ns, "enabled": true})).unwrap();
+    sso.make_realm_by_hand();
     sso.ready(&sso.apply_realm(json!({"adopt": true})));
     sso.by_hand("DELETE", "", Value::Null);
     sso.poke(&sso.realm);

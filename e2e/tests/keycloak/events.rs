@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Sso, snapshot, tenants::with_roles};
+use super::{Sso, snapshot, specs::with_roles};
 use crate::support::*;
 
 fn polls(sso: &Sso) -> usize {

@@ -1,7 +1,9 @@
 //! Every field of every kind is set, changed and removed. The fields come from the CRDs, so one
 //! that is added is tested, or fails here for want of samples.
 
-use super::{Sso, admin, snapshot};
+use fairlead_lab::Call;
+
+use super::{Sso, admin, snapshot, specs};
 use crate::support::*;
 
 /// Fields that say which thing is meant or how it is handled, and have tests of their own.
@@ -122,6 +124,19 @@ fn prepare(sso: &Sso, kind: &str, own: &Value) -> Vec<(String, [Value; 2])> {
     cases("", &sso.schema(kind), own)
 }
 
+/// A spec with nothing but this value at this path.
+fn nested(path: &str, value: &Value) -> Value {
+    path.rsplit('.').fold(value.clone(), |inner, key| json!({key: inner}))
+}
+
+/// The body of the latest call that could carry a secret. A realm's can only with its mail server.
+fn last_with_secrets(sso: &Sso) -> String {
+    let could = |call: &Call| {
+        call.method == "PUT" && !call.body.contains("accessTokenLifespan") || call.body.contains("smtpServer\":{\"")
+    };
+    sso.relay.calls().into_iter().rfind(could).unwrap().body
+}
+
 /// Runs these cases, and gives how many there were. `fresh` is the thing with nothing declared.
 fn exercise(
     sso: &Sso,
@@ -140,44 +155,28 @@ fn exercise(
     // Only a realm has more fields than this.
     let chosen = sample::sample((0..cases.len()).collect(), 40, &mut sample::dice());
     for (_, (path, values)) in cases.iter().enumerate().filter(|(index, _)| chosen.contains(index)) {
-        let keys: Vec<&str> = path.split('.').collect();
+        let declare = |value| apply(merged(&merged(&bare, &context(path)), &nested(path, value)));
         for value in values {
-            let declared = keys.iter().rfold(value.clone(), |inner, key| json!({*key: inner}));
-            let writes = apply(merged(&merged(&bare, &context(path)), &declared));
+            let writes = declare(value);
             let stored = snapshot();
-            let actual = keys.iter().fold(&stored, |value, key| &value[key.trim_end_matches("Ref")]);
+            let actual = path.split('.').fold(&stored, |value, key| &value[key.trim_end_matches("Ref")]);
             match path.as_str() {
                 "secretRef" => assert_eq!(sso.stored(&resource.name)["secret"], value["key"]),
                 _ if path.ends_with("Ref") => {
-                    let sent = sso
-                        .relay
-                        .calls()
-                        .into_iter()
-                        .rfind(|call| {
-                            call.method == "PUT" && !call.body.contains("accessTokenLifespan")
-                                || call.body.contains("smtpServer\":{\"")
-                        })
-                        .unwrap()
-                        .body;
-                    assert!(
-                        *actual == "**********" && !writes.is_empty() && sent.contains(&value["key"].to_string()),
-                        "{path}"
-                    );
+                    let was_sent = last_with_secrets(sso).contains(&value["key"].to_string());
+                    assert!(*actual == "**********" && !writes.is_empty() && was_sent, "{path}");
                 }
                 "attributes" | "config" => assert_eq!(snapshot::tidy(&merged(&fresh[path], value)), *actual),
                 "authenticationExecutions" => assert_eq!(*actual, value.to_string()),
                 _ => {
-                    let text =
-                        (keys.len() > 1 && !value.is_string() && !value.is_array()).then(|| json!(value.to_string()));
+                    let text = (path.contains('.') && !value.is_string() && !value.is_array())
+                        .then(|| json!(value.to_string()));
                     assert_eq!(*actual, snapshot::tidy(&json!({"it": text.as_ref().unwrap_or(value)}))["it"], "{path}");
                 }
             }
         }
         // From the first value, which unlike a boolean's second may differ from the default.
-        apply(merged(
-            &merged(&bare, &context(path)),
-            &keys.iter().rfold(values[0].clone(), |inner, key| json!({*key: inner})),
-        ));
+        declare(&values[0]);
         apply(bare.clone());
         assert_none(differences(path, &snapshot(), fresh));
     }
@@ -218,8 +217,7 @@ fn every_client_field_can_be_set_changed_and_removed() {
 fn a_client_made_with_any_field_equals_one_that_was_edited_into_it() {
     let sso = Sso::new();
     for (index, (path, [value, _])) in prepare(&sso, "KeycloakClient", &Value::Null).into_iter().enumerate() {
-        let declared = path.rsplit('.').fold(value, |inner, key| json!({key: inner}));
-        let (spec, name) = (merged(&context(&path), &declared), format!("fresh-{index}"));
+        let (spec, name) = (merged(&context(&path), &nested(&path, &value)), format!("fresh-{index}"));
         sso.client("edited", spec.clone());
         sso.assert_quiet(&sso.client(&name, spec));
         assert_eq!(snapshot::client(&sso, "edited"), snapshot::client(&sso, &name), "{path}");
@@ -276,7 +274,7 @@ fn every_field_of_scopes_roles_groups_users_and_organizations_can_be_set_changed
     for name in ["aaa", "bbb"] {
         sso.provide("Group", name, json!({}));
         sso.provide("User", name, json!({}));
-        sso.provide("IdentityProvider", name, super::kinds::oidc());
+        sso.provide("IdentityProvider", name, specs::oidc());
     }
     let (roles, lists) = (samples("scopeMappings"), json!([{"a.b": ["1", "2"], "c": ["3"]}, {"a.b": ["4"]}]));
     exercise_kind(&sso, "ClientScope", json!({}), json!({"name": null}));
@@ -304,9 +302,9 @@ fn every_field_of_providers_flows_and_components_can_be_set_changed_and_removed(
         "alias": null, "providerId": null, "config": [{"defaultScope": "openid email", "prompt": "login"}, {"prompt": "consent"}],
         "mappers": [[mapper("a", "1"), mapper("b", "1")], [mapper("b", "2"), mapper("c", "1")]],
     });
-    exercise_kind(&sso, "IdentityProvider", super::kinds::oidc(), provider);
+    exercise_kind(&sso, "IdentityProvider", specs::oidc(), provider);
 
-    let steps = [super::flows::with_otp("operator"), super::flows::password_only()];
+    let steps = [specs::with_otp("operator"), specs::password_only()];
     exercise_kind(
         &sso,
         "AuthenticationFlow",
@@ -325,5 +323,5 @@ fn every_field_of_providers_flows_and_components_can_be_set_changed_and_removed(
         "config": [{"priority": ["3"], "searchScope": ["2"]}, {"priority": ["4"]}],
         "mappers": [[mapper("our-a", json!({"read.only": ["true"]})), mapper("our-b", json!({}))], [mapper("our-a", json!({}))]],
     });
-    exercise_kind(&sso, "Component", super::kinds::ldap(), component);
+    exercise_kind(&sso, "Component", specs::ldap(), component);
 }

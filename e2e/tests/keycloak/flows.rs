@@ -1,23 +1,13 @@
 //! A bound flow is never half-built.
 
-use super::{Sso, kinds, snapshot};
+use super::{
+    Sso, snapshot,
+    specs::{oidc, password_only, with_otp},
+};
 use crate::support::{
     crash::{at_every_write, survive},
     *,
 };
-
-pub fn password_only() -> Value {
-    json!([{"authenticator": "auth-username-password-form", "requirement": "REQUIRED"}])
-}
-
-pub fn with_otp(role: &str) -> Value {
-    let second = json!({"alias": "second factor", "requirement": "CONDITIONAL", "authenticationExecutions": [
-        {"authenticator": "conditional-user-role", "requirement": "REQUIRED", "config": {"condUserRole": role}},
-        {"authenticator": "auth-otp-form", "requirement": "REQUIRED"},
-    ]});
-    let forms = json!({"alias": "our forms", "requirement": "ALTERNATIVE", "authenticationExecutions": [password_only()[0], second]});
-    json!([forms, {"authenticator": "auth-cookie", "requirement": "ALTERNATIVE"}])
-}
 
 fn declare(sso: &Sso, steps: &Value) -> Handle {
     sso.declare("AuthenticationFlow", "login", json!({"authenticationExecutions": steps}))
@@ -49,7 +39,7 @@ fn whatever_uses_a_flow_has_all_the_old_steps_or_all_the_new_ones_before_every_w
     let versions = [password_only(), with_otp("operator")];
     let flow = declare(&sso, &versions[1]);
     sso.client("shop", json!({"authenticationFlowBindingOverrides": {"browser": "login"}}));
-    sso.provide("IdentityProvider", "partner", merged(&kinds::oidc(), &json!({"postBrokerLoginFlowAlias": "login"})));
+    sso.provide("IdentityProvider", "partner", merged(&oidc(), &json!({"postBrokerLoginFlowAlias": "login"})));
     sso.ready(&sso.apply_realm(json!({"browserFlow": "login"})));
     let whole = versions.each_ref().map(|steps| {
         sso.ready(&declare(&sso, steps));

@@ -1,6 +1,6 @@
 //! For each guard, a tenant's manifest that is refused with nothing written, beside the nearest that is allowed.
 
-use super::tenants::{Shared, with_roles};
+use super::{specs::with_roles, tenants::Shared};
 use crate::support::*;
 
 /// A spec that is refused with these words, and the spec and the grant with which it is allowed.

@@ -2,13 +2,13 @@
 
 use fairlead_lab::Keycloak;
 
-use super::{Sso, admin, kinds, round_trips::round_trips};
+use super::{Sso, admin, round_trips::round_trips, specs};
 use crate::support::*;
 
 /// A realm as somebody might write it for Keycloak to import, with something of every kind.
 fn by_hand(name: &str) -> Value {
     let step = |authenticator: &str, priority: u8| json!({"authenticator": authenticator, "requirement": "REQUIRED", "priority": priority});
-    let config = kinds::ldap()["config"]
+    let config = specs::ldap()["config"]
         .as_object()
         .unwrap()
         .iter()
@@ -34,7 +34,7 @@ fn by_hand(name: &str) -> Value {
             "username": "Ada", "enabled": true, "groups": ["/staff/sales"], "realmRoles": [default_role, "Reader"],
             "credentials": [{"type": "password", "value": "a-password-in-a-file"}],
         }],
-        "identityProviders": [merged(&kinds::oidc(), &json!({"alias": "partner", "config": {"clientSecret": "a-partner-secret"}}))],
+        "identityProviders": [merged(&specs::oidc(), &json!({"alias": "partner", "config": {"clientSecret": "a-partner-secret"}}))],
         "authenticationFlows": [{
             "alias": "short", "providerId": "basic-flow", "topLevel": true,
             "authenticationExecutions": [step("auth-otp-form", 20), step("auth-username-password-form", 10)],
@@ -94,7 +94,7 @@ fn secrets_are_printed_only_on_request_and_a_mask_is_never_taken_for_one() {
 #[test]
 fn a_new_realm_imports_as_itself_alone_through_an_address_and_a_secret_that_is_a_mask_is_told_of() {
     let sso = Sso::without_realm();
-    admin().send("POST", "", &json!({"realm": sso.ns, "enabled": true})).unwrap();
+    sso.make_realm_by_hand();
     let import = |account: &str| {
         let line = format!("import keycloak --realm {} --url {} {account} {}", sso.ns, admin().url, Keycloak::ACCOUNT);
         Ran::of(command(&line).env("FAIRLEAD_SECRET", &admin().secret), "").ends(0, &[])

@@ -1,21 +1,10 @@
 //! What holds for every kind within a realm, and what is particular to some.
 
-use super::{Sso, flows, snapshot};
+use super::{
+    Sso, snapshot,
+    specs::{ldap, oidc, password_only},
+};
 use crate::support::*;
-
-pub fn oidc() -> Value {
-    let config = json!({"clientId": "corp", "authorizationUrl": "https://id.example.com/auth", "tokenUrl": "https://id.example.com/token"});
-    json!({"providerId": "oidc", "config": config})
-}
-
-/// A directory that is turned off, so that nothing calls it.
-pub fn ldap() -> Value {
-    let config = json!({
-        "enabled": false, "connectionUrl": "ldap://127.0.0.1:1", "usersDn": "dc=example,dc=com", "vendor": "other",
-        "editMode": "READ_ONLY", "usernameLDAPAttribute": "uid", "rdnLDAPAttribute": "uid", "uuidLDAPAttribute": "entryUUID",
-    });
-    json!({"providerId": "ldap", "config": config})
-}
 
 /// Each kind with a spec that has something of everything, and the field that names its thing.
 fn all(sso: &Sso) -> [(&'static str, Value, &'static str); 8] {
@@ -38,11 +27,7 @@ fn all(sso: &Sso) -> [(&'static str, Value, &'static str); 8] {
             merged(&oidc(), &json!({"displayName": "Ours", "clientSecretRef": secret, "mappers": [provider_mapper]})),
             "alias",
         ),
-        (
-            "AuthenticationFlow",
-            json!({"description": "Ours", "authenticationExecutions": flows::password_only()}),
-            "alias",
-        ),
+        ("AuthenticationFlow", json!({"description": "Ours", "authenticationExecutions": password_only()}), "alias"),
         (
             "Component",
             merged(
@@ -101,7 +86,7 @@ fn every_kind_is_quiet_repaired_owned_pinned_found_again_and_deleted() {
 
 #[test]
 fn what_names_each_other_converges_in_any_order_and_is_deleted_in_any_order() {
-    let steps = json!({"authenticationExecutions": flows::password_only()});
+    let steps = json!({"authenticationExecutions": password_only()});
     let role_of =
         |client: &str| json!({"serviceAccountsEnabled": true, "serviceAccountRoles": {"clients": {client: ["use"]}}});
     let manifests = [

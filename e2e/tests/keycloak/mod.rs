@@ -23,6 +23,7 @@ mod rotation;
 mod round_trips;
 mod servers;
 pub mod snapshot;
+mod specs;
 mod status;
 mod subjects;
 mod tenants;
@@ -120,6 +121,12 @@ impl Sso {
 
     pub fn apply_realm(&self, spec: Value) -> Handle {
         self.apply(&self.realm, merged(&json!({"realm": self.ns}), &spec))
+    }
+
+    /// Makes the test's realm behind the operator's back.
+    #[track_caller]
+    pub fn make_realm_by_hand(&self) {
+        self.admin.send("POST", "", &json!({"realm": self.ns, "enabled": true})).unwrap();
     }
 
     #[track_caller]

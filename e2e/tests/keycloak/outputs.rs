@@ -1,15 +1,7 @@
 //! The generated Secret.
 
-use super::Sso;
+use super::{Sso, specs::deployment};
 use crate::support::*;
-
-pub fn deployment(scene: &Scene, name: &str) -> Handle {
-    let pod = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "app", "image": "app"}]}});
-    scene.apply(
-        &Handle::new("Deployment", &scene.ns, name),
-        json!({"selector": {"matchLabels": {"app": name}}, "template": pod}),
-    )
-}
 
 #[test]
 fn templates_labels_and_annotations_follow_the_spec_and_leave_those_of_others() {

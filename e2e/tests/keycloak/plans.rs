@@ -1,6 +1,6 @@
 //! `fairlead plan`, against Keycloak.
 
-use super::{Sso, admin, flows, kinds};
+use super::{Sso, admin, specs};
 use crate::support::{
     promise::{Subject, hold_plans_against_steps},
     *,
@@ -93,7 +93,7 @@ fn over_random_edits_the_operator_takes_the_steps_that_were_planned() {
             "KeycloakIdentityProvider",
             "partner",
             true,
-            merged(&kinds::oidc(), &doomed),
+            merged(&specs::oidc(), &doomed),
             json!({"displayName": texts, "clientSecretRef": secrets}),
         ),
         within(
@@ -102,14 +102,14 @@ fn over_random_edits_the_operator_takes_the_steps_that_were_planned() {
             true,
             json!({}),
             json!({
-                "description": texts, "authenticationExecutions": [cookie, flows::password_only()],
+                "description": texts, "authenticationExecutions": [cookie, specs::password_only()],
             }),
         ),
         within(
             "KeycloakComponent",
             "directory",
             true,
-            merged(&kinds::ldap(), &doomed),
+            merged(&specs::ldap(), &doomed),
             json!({"bindCredentialRef": secrets}),
         ),
     ];

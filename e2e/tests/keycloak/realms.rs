@@ -86,7 +86,7 @@ fn a_renamed_realm_is_refused_and_its_clients_stay_where_they_are() {
 #[test]
 fn an_observed_realm_serves_as_a_parent() {
     let sso = Sso::without_realm();
-    admin().send("POST", "", &json!({"realm": sso.ns, "enabled": true})).unwrap();
+    sso.make_realm_by_hand();
     sso.expect(&sso.apply_realm(json!({"mode": "Observe", "rememberMe": true})), "Drifted", &[]);
     sso.client("shop", json!({"serviceAccountsEnabled": true}));
     sso.log_in("shop-oidc").unwrap();

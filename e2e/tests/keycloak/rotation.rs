@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Sso, admin};
+use super::{Sso, admin, specs::deployment};
 use crate::support::*;
 
 fn rotating(every: &str, overlap: Option<&str>) -> Value {
@@ -72,11 +72,7 @@ fn a_long_outage_in_a_rotation_never_rotates_past_the_secret_that_pods_hold() {
 #[test]
 fn the_annotation_and_a_regeneration_end_the_old_secret_at_once_and_workloads_roll() {
     let sso = Sso::vigilant();
-    let pods = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
-    let deployment = sso.apply(
-        &Handle::new("Deployment", &sso.ns, "shop"),
-        json!({"selector": {"matchLabels": {"a": "b"}}, "template": pods}),
-    );
+    let deployment = deployment(&sso, "shop");
     let restart = json!({"output": {"restart": [{"kind": "Deployment", "name": "shop"}]}});
     let client = sso.client("shop", merged(&rotating("720h", Some("24h")), &restart));
     sso.assert_quiet(&client);

@@ -1,6 +1,6 @@
 //! `fairlead status` and `fairlead reconcile`.
 
-use super::{Sso, flows, kinds};
+use super::{Sso, specs};
 use crate::support::*;
 
 #[test]
@@ -49,9 +49,9 @@ fn orphans_of_every_kind_are_listed_and_what_has_a_resource_is_not() {
         ("Group", json!({})),
         ("User", json!({})),
         ("Organization", json!({"domains": [{"name": "example.com"}]})),
-        ("IdentityProvider", kinds::oidc()),
-        ("AuthenticationFlow", json!({"authenticationExecutions": flows::password_only()})),
-        ("Component", kinds::ldap()),
+        ("IdentityProvider", specs::oidc()),
+        ("AuthenticationFlow", json!({"authenticationExecutions": specs::password_only()})),
+        ("Component", specs::ldap()),
     ];
     let retained = json!({"deletionPolicy": "Retain"});
     let resources = things.map(|(kind, spec)| sso.provide(kind, "left", merged(&spec, &retained)));

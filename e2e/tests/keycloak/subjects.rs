@@ -1,6 +1,6 @@
 //! The Keycloak kinds in the trials under faults.
 
-use super::{Sso, flows, kinds, snapshot};
+use super::{Sso, snapshot, specs};
 use crate::{
     faults::{GIVEN, Provider, Subject, given},
     support::*,
@@ -93,14 +93,14 @@ impl Sso {
         let mapper = |name| json!([{"name": name, "identityProviderMapper": "oidc-user-attribute-idp-mapper"}]);
         let choices = json!({"trustEmail": [true, null], "mappers": [mapper("a"), mapper("b"), null]});
         let spec =
-            merged(&kinds::oidc(), &json!({"alias": "subject", "displayName": "Ours", "clientSecretRef": given()}));
+            merged(&specs::oidc(), &json!({"alias": "subject", "displayName": "Ours", "clientSecretRef": given()}));
         self.subject("IdentityProvider", spec, choices, json!({"postBrokerLoginFlowAlias": "nobody"}))
     }
 
     pub fn flow(&self) -> Subject {
         let otp = json!([{"authenticator": "conditional-user-role", "requirement": "REQUIRED", "configRefs": {"condUserRole": given()}}]);
         let nested = json!([{"alias": "more", "requirement": "CONDITIONAL", "authenticationExecutions": otp}]);
-        let choices = json!({"authenticationExecutions": [flows::password_only(), nested, flows::with_otp("b")]});
+        let choices = json!({"authenticationExecutions": [specs::password_only(), nested, specs::with_otp("b")]});
         let mistake = json!({"authenticationExecutions": [{"authenticator": "nobody", "requirement": "REQUIRED"}]});
         self.subject("AuthenticationFlow", json!({"alias": "subject", "description": "Ours"}), choices, mistake)
     }
@@ -109,7 +109,7 @@ impl Sso {
         let mapper = |name| json!([{"name": name, "providerId": "hardcoded-ldap-role-mapper", "config": {"role": "offline_access"}}]);
         let choices = json!({"config": [{"priority": 3}, {"searchScope": 2}, {}], "mappers": [mapper("our-a"), mapper("our-b"), null]});
         let spec = json!({"name": "subject", "config": {"bindDn": "cn=Ours"}, "bindCredentialRef": given()});
-        self.subject("Component", merged(&kinds::ldap(), &spec), choices, json!({"config": {"editMode": ""}}))
+        self.subject("Component", merged(&specs::ldap(), &spec), choices, json!({"config": {"editMode": ""}}))
     }
 
     /// A subject's thing as Keycloak has it, and its path.

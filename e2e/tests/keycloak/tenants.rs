@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::{Sso, snapshot};
+use super::{Sso, snapshot, specs::with_roles};
 use crate::support::*;
 
 /// A realm with one tenant namespace.
@@ -51,10 +51,6 @@ impl Shared {
     fn client_of_team(&self, name: &str) -> Value {
         snapshot::client(self, &format!("{}.{name}", self.team))
     }
-}
-
-pub fn with_roles(roles: Value) -> Value {
-    json!({"serviceAccountsEnabled": true, "serviceAccountRoles": roles})
 }
 
 #[test]

@@ -2,12 +2,17 @@
 
 use super::*;
 
+/// A Multi-AZ file system with these settings, in the subnets of the grant.
+fn multi_az(settings: Value) -> Value {
+    let spec = ontap(json!({"subnetIds": null, "ontapConfiguration": {"deploymentType": "MULTI_AZ_1"}}));
+    merged(&spec, &json!({"ontapConfiguration": settings}))
+}
+
 #[test]
 fn a_tenant_gets_the_grants_network_by_default_and_keeps_it_when_the_grant_changes() {
     let aws = Storage::for_tenant(json!({}));
     let single = aws.provision("single", lustre(json!({"subnetIds": null})));
-    let multi = aws
-        .provision("multi", ontap(json!({"subnetIds": null, "ontapConfiguration": {"deploymentType": "MULTI_AZ_1"}})));
+    let multi = aws.provision("multi", multi_az(json!({})));
     let network = |request: &Value| json!([request["SubnetIds"], request["SecurityGroupIds"]]);
     let networks: Vec<Value> = aws.requests("CreateFileSystem").iter().map(network).collect();
     assert_eq!(networks, [json!([[SUBNET], [GROUP]]), json!([[SUBNET, OTHER_SUBNET], [GROUP]])]);
@@ -21,10 +26,6 @@ fn a_tenant_gets_the_grants_network_by_default_and_keeps_it_when_the_grant_chang
 fn whatever_reaches_beyond_a_file_system_is_refused_until_the_grant_lists_it() {
     let aws = Storage::for_tenant(json!({}));
     let (log, key) = ("arn:aws:logs:eu-west-1:123456789012:log-group:/aws/fsx/audit", "alias/payments");
-    let multi = |settings| {
-        let spec = ontap(json!({"subnetIds": null, "ontapConfiguration": {"deploymentType": "MULTI_AZ_1"}}));
-        merged(&spec, &json!({"ontapConfiguration": settings}))
-    };
     let linked = |from: &str| {
         scratch(json!({"lustreConfiguration": {"importPath": from, "exportPath": format!("s3://data/{}/out", aws.ns)}}))
     };
@@ -38,8 +39,8 @@ fn whatever_reaches_beyond_a_file_system_is_refused_until_the_grant_lists_it() {
             "arns",
             log,
         ),
-        (multi(json!({"routeTableIds": ["rtb-0fffffff"]})), "routeTableIds", "rtb-0fffffff"),
-        (multi(json!({"endpointIpAddressRange": "10.9.0.0/24"})), "endpointIpAddressRanges", "10.9.0.0/24"),
+        (multi_az(json!({"routeTableIds": ["rtb-0fffffff"]})), "routeTableIds", "rtb-0fffffff"),
+        (multi_az(json!({"endpointIpAddressRange": "10.9.0.0/24"})), "endpointIpAddressRanges", "10.9.0.0/24"),
         (linked(&format!("s3://data/{}/in", aws.ns)), "s3Prefixes", "s3://data/$(ns)/"),
         (lustre(json!({"volumeClaim": {"mountOptions": ["noatime", "suid"]}})), "mountOptions", "suid"),
     ];

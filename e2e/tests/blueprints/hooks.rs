@@ -190,6 +190,15 @@ fn related_objects_are_read_as_the_account_and_their_changes_reach_the_children(
     assert_eq!(hook.requests("/customize").len(), calls);
 }
 
+/// Installs the platform's kind, as those who run Metacontroller do themselves.
+fn install_by_hand(platform: &Platform) {
+    let any = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let version = json!({"name": "v1", "served": true, "storage": true, "subresources": {"status": {}}, "schema": {"openAPIV3Schema": any}});
+    let names = json!({"kind": platform.kind, "plural": plural(&platform.kind)});
+    let spec = json!({"group": "example.com", "names": names, "scope": "Namespaced", "versions": [version]});
+    platform.kube.await_condition(&platform.apply(&definition_of(&platform.kind), spec), "Established").unwrap();
+}
+
 #[test]
 fn what_metacontroller_left_is_taken_over_with_the_same_uids_and_can_be_deleted() {
     let hook = Service::start(|path, request| {
@@ -201,12 +210,8 @@ fn what_metacontroller_left_is_taken_over_with_the_same_uids_and_can_be_deleted(
     })
     .unwrap();
     let platform = Platform::without_blueprint();
-    let (plural, any) =
-        (plural(&platform.kind), json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
-    let version = json!({"name": "v1", "served": true, "storage": true, "subresources": {"status": {}}, "schema": {"openAPIV3Schema": any}});
-    let definition = json!({"group": "example.com", "names": {"kind": platform.kind, "plural": plural}, "scope": "Namespaced", "versions": [version]});
-    let definition = platform.apply(&definition_of(&platform.kind), definition);
-    platform.kube.await_condition(&definition, "Established").unwrap();
+    let plural = plural(&platform.kind);
+    install_by_hand(&platform);
     let app = platform
         .instance("a", json!({"selector": {"matchLabels": {"app": "a"}}, "data": {"kept": "1", "dropped": "2"}}));
     platform

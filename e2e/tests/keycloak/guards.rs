@@ -35,18 +35,18 @@ fn attribute(key: &str, value: &str) -> Value {
     json!({"attributes": {key: value}})
 }
 
+fn onto(claim: &str, source: &str) -> Value {
+    mapper("oidc-usermodel-attribute-mapper", json!({"claim.name": claim, "user.attribute": source}))
+}
+
+fn roles(claim: &str, prefix: &str) -> Value {
+    let config = json!({"claim.name": claim, "usermodel.realmRoleMapping.rolePrefix": prefix});
+    mapper("oidc-usermodel-realm-role-mapper", config)
+}
+
 #[test]
 fn mappers_forge_no_role_claim_or_audience() {
     let shared = Shared::new(json!({}));
-    let onto = |claim: &str, source: &str| {
-        mapper("oidc-usermodel-attribute-mapper", json!({"claim.name": claim, "user.attribute": source}))
-    };
-    let roles = |claim: &str, prefix: &str| {
-        mapper(
-            "oidc-usermodel-realm-role-mapper",
-            json!({"claim.name": claim, "usermodel.realmRoleMapping.rolePrefix": prefix}),
-        )
-    };
     let audience = |key: &str, id: &str| mapper("oidc-audience-mapper", json!({key: id}));
     let saml = |name: &str| {
         merged(

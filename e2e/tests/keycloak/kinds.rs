@@ -297,28 +297,30 @@ fn a_masked_secret_is_written_only_when_its_source_changes_and_never_belongs_in_
     sso.expect(&directory, "InvalidSpec", &["spec.bindCredentialRef"]);
 }
 
+/// Authorization settings with every type of policy, of which one decides who may read orders.
+fn settings(deciding: &str) -> Value {
+    json!({
+        "decisionStrategy": "AFFIRMATIVE",
+        "scopes": [{"name": "read", "displayName": "Read", "iconUri": "https://example.com/read.png"}, {"name": "write"}],
+        "resources": [{"name": "orders", "displayName": "Orders", "type": "urn:orders", "ownerManagedAccess": true, "iconUri": "https://example.com/orders.png", "uris": ["/b", "/a"], "scopes": ["read", "write"], "attributes": {"a": ["1"]}}],
+        "policies": [
+            {"name": "any", "type": "aggregate", "policies": ["clerks", "ourselves"], "decisionStrategy": "AFFIRMATIVE"},
+            {"name": "clerks", "type": "role", "roles": {"realm": ["clerk"], "clients": {"account": ["view-groups"]}}, "description": "Clerks"},
+            {"name": "staff", "type": "group", "groups": ["/staff"]},
+            {"name": "not ada", "type": "user", "users": ["ada"], "logic": "NEGATIVE"},
+            {"name": "ourselves", "type": "client", "clients": ["shop"]},
+            {"name": "later", "type": "time", "config": {"nbf": "2099-01-01 00:00:00"}},
+        ],
+        "permissions": [{"name": "reading", "type": "scope", "resources": ["orders"], "scopes": ["read"], "policies": [deciding]}],
+    })
+}
+
 #[test]
 fn authorization_settings_decide_and_are_changed_pruned_and_removed() {
     let sso = Sso::new();
     sso.provide("Role", "clerk", json!({}));
     sso.provide("Group", "staff", json!({}));
     sso.provide("User", "ada", json!({}));
-    let settings = |deciding: &str| {
-        json!({
-            "decisionStrategy": "AFFIRMATIVE",
-            "scopes": [{"name": "read", "displayName": "Read", "iconUri": "https://example.com/read.png"}, {"name": "write"}],
-            "resources": [{"name": "orders", "displayName": "Orders", "type": "urn:orders", "ownerManagedAccess": true, "iconUri": "https://example.com/orders.png", "uris": ["/b", "/a"], "scopes": ["read", "write"], "attributes": {"a": ["1"]}}],
-            "policies": [
-                {"name": "any", "type": "aggregate", "policies": ["clerks", "ourselves"], "decisionStrategy": "AFFIRMATIVE"},
-                {"name": "clerks", "type": "role", "roles": {"realm": ["clerk"], "clients": {"account": ["view-groups"]}}, "description": "Clerks"},
-                {"name": "staff", "type": "group", "groups": ["/staff"]},
-                {"name": "not ada", "type": "user", "users": ["ada"], "logic": "NEGATIVE"},
-                {"name": "ourselves", "type": "client", "clients": ["shop"]},
-                {"name": "later", "type": "time", "config": {"nbf": "2099-01-01 00:00:00"}},
-            ],
-            "permissions": [{"name": "reading", "type": "scope", "resources": ["orders"], "scopes": ["read"], "policies": [deciding]}],
-        })
-    };
     let apply = |settings: Value| {
         let client = sso.client(
             "shop",

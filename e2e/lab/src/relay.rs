@@ -148,13 +148,26 @@ impl Relay {
         self.shared.calls.lock().clone()
     }
 
-    /// Those of them that are writes, each as its operation, or its method and path.
+    /// How many of them there are of some sort.
+    pub fn count(&self, is_counted: impl Fn(&Call) -> bool) -> usize {
+        self.shared.calls.lock().iter().filter(|call| is_counted(call)).count()
+    }
+
+    /// The calls that come while `work` runs.
+    pub fn calls_during(&self, work: impl FnOnce()) -> Vec<Call> {
+        let before = self.shared.calls.lock().len();
+        work();
+        self.shared.calls.lock()[before..].to_vec()
+    }
+
+    /// The writes so far, each as its operation, or its method and path.
     pub fn writes(&self) -> Vec<String> {
-        self.calls()
-            .iter()
-            .filter(|call| call.is_write())
-            .map(|call| call.operation.clone().unwrap_or_else(|| format!("{} {}", call.method, call.path)))
-            .collect()
+        writes_among(&self.shared.calls.lock())
+    }
+
+    /// The same, but only those that come while `work` runs.
+    pub fn writes_during(&self, work: impl FnOnce()) -> Vec<String> {
+        writes_among(&self.calls_during(work))
     }
 
     /// Forgets the calls so far.
@@ -224,6 +237,11 @@ impl Shared {
         let is_watch = call.path.contains("watch=true") && reply.status().is_success();
         if is_watch { answer(200, self.watches.pass_on(reply)) } else { Ok(reply.into()) }
     }
+}
+
+fn writes_among(calls: &[Call]) -> Vec<String> {
+    let name = |call: &Call| call.operation.clone().unwrap_or_else(|| format!("{} {}", call.method, call.path));
+    calls.iter().filter(|call| call.is_write()).map(name).collect()
 }
 
 fn answer(status: u16, body: impl Into<Body>) -> Result<Response<Body>> {

@@ -197,9 +197,7 @@ impl Storage {
 
     /// The writes to AWS that are made while `work` runs.
     fn writes_during(&self, work: impl FnOnce()) -> Vec<String> {
-        let before = self.relay.writes().len();
-        work();
-        self.relay.writes().split_off(before)
+        self.relay.writes_during(work)
     }
 
     /// Waits for two more passes over each resource, and so for one that began from now on.

@@ -82,9 +82,7 @@ impl Platform {
 
     /// The writes to children that are made while `work` runs, each as its method and the child's name.
     fn child_writes(&self, work: impl FnOnce()) -> Vec<String> {
-        let before = self.kube_relay.calls().len();
-        work();
-        let calls = self.kube_relay.calls().split_off(before).into_iter();
+        let calls = self.kube_relay.calls_during(work).into_iter();
         let writes = calls.filter(|it| it.is_write() && it.path.starts_with("/api/") && !it.path.contains("/events"));
         writes
             .map(|it| format!("{} {}", it.method, it.path.split('?').next().unwrap().rsplit('/').next().unwrap()))

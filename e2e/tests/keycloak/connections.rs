@@ -41,19 +41,16 @@ fn a_password_login_keeps_to_one_session_while_its_tokens_expire() {
     let auth = json!({"realm": sso.ns, "password": password, "clientCredentials": null});
     sso.ready(&sso.connect("user", json!({"auth": auth, "driftInterval": "1s"})));
 
-    becomes(
-        || sso.relay.calls().iter().filter(|call| call.body.contains("grant_type=refresh_token")).count() >= 2,
-        true,
-    );
+    becomes(|| sso.relay.count(|call| call.body.contains("grant_type=refresh_token")) >= 2, true);
     assert_eq!(sso.by_hand("GET", &format!("{}/session-count", sso.path("admin-cli")), Value::Null)["count"], 1);
     sso.by_hand("POST", "/logout-all", Value::Null);
-    becomes(|| sso.relay.calls().iter().filter(|call| call.body.contains("grant_type=password")).count() >= 2, true);
+    becomes(|| sso.relay.count(|call| call.body.contains("grant_type=password")) >= 2, true);
 }
 
 #[test]
 fn one_token_serves_many_resources() {
     let sso = Sso::new();
-    let logins = || sso.relay.calls().iter().filter(|call| call.is_login()).count();
+    let logins = || sso.relay.count(fairlead_lab::Call::is_login);
     let before = logins();
     for client in (0..20).map(|index| sso.apply_client(&format!("c{index}"), json!({}))).collect::<Vec<_>>() {
         sso.ready(&client);

@@ -15,7 +15,7 @@ fn rich() -> Value {
 }
 
 fn surveys(sso: &Sso) -> usize {
-    sso.relay.calls().iter().filter(|call| call.path.contains("/clients?first=0")).count()
+    sso.relay.count(|call| call.path.contains("/clients?first=0"))
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{Sso, snapshot, specs::with_roles};
 use crate::support::*;
 
 fn polls(sso: &Sso) -> usize {
-    sso.relay.calls().iter().filter(|call| call.path.contains("/admin-events?dateFrom")).count()
+    sso.relay.count(|call| call.path.contains("/admin-events?dateFrom"))
 }
 
 #[test]

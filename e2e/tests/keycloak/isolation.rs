@@ -64,7 +64,7 @@ fn one_failing_resource_backs_off_alone_and_an_edit_tries_it_at_once() {
     let client = sso.apply_client("bad", json!({"name": "poison"}));
     sso.expect(&client, "ProviderError", &["500"]);
     sso.client("good", json!({}));
-    becomes(|| sso.relay.calls().iter().filter(|call| call.body.contains("poison")).count() >= 4, true);
+    becomes(|| sso.relay.count(|call| call.body.contains("poison")) >= 4, true);
     assert!(began.elapsed() > Duration::from_secs(5));
     assert_eq!(sso.kube_relay.writes().iter().filter(|write| write.contains("/bad/status")).count(), 1);
     sso.ready(&sso.connection);

@@ -286,7 +286,7 @@ fn a_masked_secret_is_written_only_when_its_source_changes_and_never_belongs_in_
     }
     for secret in ["the-first-bind-password", "the-second-bind-password"] {
         sso.put_secret("given", "it", secret);
-        becomes(|| sso.relay.calls().iter().filter(|call| call.body.contains(secret)).count(), 1);
+        becomes(|| sso.relay.count(|call| call.body.contains(secret)), 1);
         for resource in [&directory, &key] {
             sso.ready(resource);
             sso.poke(resource);

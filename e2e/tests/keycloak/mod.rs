@@ -205,9 +205,7 @@ impl Sso {
 
     /// The writes to Keycloak that are made while `work` runs.
     pub fn writes_during(&self, work: impl FnOnce()) -> Vec<String> {
-        let before = self.relay.writes().len();
-        work();
-        self.relay.writes().split_off(before)
+        self.relay.writes_during(work)
     }
 
     /// Asserts that one more pass over a resource writes nothing anywhere.

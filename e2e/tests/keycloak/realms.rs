@@ -35,7 +35,7 @@ fn a_masked_password_is_written_only_when_its_secret_changes() {
     sso.assert_quiet(&sso.realm);
 
     sso.put_secret("smtp", "password", "the-second-smtp-password");
-    becomes(|| sso.relay.calls().iter().filter(|call| call.body.contains("the-second-smtp-password")).count(), 1);
+    becomes(|| sso.relay.count(|call| call.body.contains("the-second-smtp-password")), 1);
     becomes(|| sso.events(&sso.realm, "DriftRepaired").len(), 1);
     sso.assert_quiet(&sso.realm);
 }
@@ -120,7 +120,7 @@ fn realms_are_created_one_at_a_time_while_clients_are_not_held_up() {
         .map(|name| sso.apply(&Handle::new("KeycloakRealm", &sso.ns, &format!("{}-{name}", sso.ns)), json!({})));
     becomes(|| realms.iter().filter(|realm| sso.passes(realm) >= 2).count(), 2);
     sso.client("shop", json!({}));
-    assert_eq!(sso.relay.calls().iter().filter(|call| is_creation(call)).count(), 1);
+    assert_eq!(sso.relay.count(is_creation), 1);
 
     sso.relay.heal();
     for realm in &realms {

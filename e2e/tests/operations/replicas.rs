@@ -125,7 +125,7 @@ fn a_standby_outlasts_the_refusals_of_an_api_server_that_is_starting() {
     becomes(|| scene.log().contains("leading"), true);
     let standby = scene.replica("fairlead", "standby");
     let is_attempt = |call: &fairlead_lab::Call| call.path.contains("/leases/fairlead");
-    becomes(|| standby.relay.calls().iter().filter(|call| is_attempt(call)).count() > 1, true);
+    becomes(|| standby.relay.count(is_attempt) > 1, true);
     let refusal = Fault::Answer(403, r#"{"kind":"Status","status":"Failure","reason":"Forbidden","code":403}"#);
     standby.relay.intercept(move |call| is_attempt(call).then_some(refusal));
     becomes(|| standby.operator.process.log().contains("cannot read or take the Lease"), true);

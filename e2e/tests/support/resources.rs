@@ -175,9 +175,7 @@ impl Scene {
 
     /// The writes to Kubernetes while `work` runs. Until its watch tells, the operator may still patch a resource that has just gone.
     pub fn kube_writes_during(&self, work: impl FnOnce()) -> Vec<String> {
-        let before = self.kube_relay.calls().len();
-        work();
-        let calls = self.kube_relay.calls().split_off(before).into_iter();
+        let calls = self.kube_relay.calls_during(work).into_iter();
         let is_late = |call: &Call| {
             call.method == "PATCH" && call.path.contains("fairlead.dev/") && call.status().is_some_and(|it| it == 404)
         };

@@ -3,6 +3,7 @@
 mod command;
 pub mod crash;
 mod invariants;
+mod log;
 pub mod promise;
 mod resources;
 pub mod sample;

@@ -129,9 +129,7 @@ impl Scene {
 
     /// How many passes over a resource have ended.
     pub fn passes(&self, resource: &Handle) -> usize {
-        let span =
-            format!(r#""kind":"{}","name":"{}","namespace":"{}""#, resource.kind, resource.name, resource.namespace);
-        self.log().lines().filter(|line| line.contains("pass ended") && line.contains(&span)).count()
+        self.log.passes(resource)
     }
 
     /// Has the operator look at a resource, and waits until it has.

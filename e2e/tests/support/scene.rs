@@ -13,7 +13,7 @@ use fairlead_lab::{ControlPlane, Handle, Kube, Operator, Pod, Relay, Scratch, ge
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
-use super::{eventually, invariants};
+use super::{eventually, invariants, log::Log};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_fairlead");
 
@@ -31,6 +31,7 @@ pub struct Scene {
     /// The operator as the chart runs it, but for its log level.
     pub pod: Pod,
     operator: Mutex<Option<Operator>>,
+    pub(super) log: Log,
     /// Values that must show up nowhere but in Secrets.
     secrets: Mutex<BTreeSet<String>>,
     /// The metrics of each operator at its end, and all that commands have printed.
@@ -64,6 +65,7 @@ impl Scene {
             kube_relay,
             pod,
             operator,
+            log: Log::new(scratch.path().join("operator.log")),
             secrets,
             shown,
             tampered,
@@ -88,8 +90,7 @@ impl Scene {
     }
 
     pub fn start(&self) {
-        let log = self.folder().join("operator.log");
-        *self.operator.lock() = Some(self.pod.start(log).unwrap());
+        *self.operator.lock() = Some(self.pod.start(self.log.path.clone()).unwrap());
     }
 
     /// Lets no other test have this control plane afterwards. A test that changes what the chart installed needs that.
@@ -164,7 +165,7 @@ impl Scene {
     }
 
     pub fn log(&self) -> String {
-        std::fs::read_to_string(self.folder().join("operator.log")).unwrap_or_default()
+        self.log.text()
     }
 
     /// Fails the test at its end if `secret` has shown up in a log, a status, an Event, a metric or a command's output.

@@ -212,9 +212,10 @@ impl Drop for Scene {
             eprintln!("The operator's log ends:\n{}", lines[lines.len().saturating_sub(15)..].join("\n"));
             return;
         }
-        self.check_invariants(&self.resources());
-        for resource in self.resources() {
-            self.rip_out(&Handle::of(&resource));
+        let resources = self.resources();
+        self.check_invariants(&resources);
+        for resource in &resources {
+            self.rip_out(&Handle::of(resource));
         }
         for role in self.kube.list("ClusterRole", "").unwrap() {
             if role["metadata"]["labels"].get("fairlead.dev/aggregate-to-operator").is_some() {

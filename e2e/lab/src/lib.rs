@@ -55,12 +55,25 @@ pub use crate::{
 pub const PATIENCE: Duration = Duration::from_mins(2);
 
 /// Repeats `attempt` until it succeeds. Gives its last error when `patience` has run out.
-pub fn within<T>(patience: Duration, mut attempt: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+pub fn within<T>(patience: Duration, attempt: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    retry(patience, |waited| (waited / 10).max(Duration::from_millis(5)), attempt)
+}
+
+/// The same with fewer attempts, for a wait that nobody times. Each attempt takes processor time from the servers.
+pub fn sparingly<T>(patience: Duration, attempt: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    retry(patience, |waited| (waited / 4).max(Duration::from_millis(10)), attempt)
+}
+
+fn retry<T>(
+    patience: Duration,
+    pause_after: fn(Duration) -> Duration,
+    mut attempt: impl FnMut() -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     let began = Instant::now();
     loop {
         match attempt() {
             Err(_) if began.elapsed() < patience => {
-                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)));
+                std::thread::sleep(pause_after(began.elapsed()).min(Duration::from_millis(200)));
             }
             outcome => return outcome,
         }

@@ -43,7 +43,7 @@ pub(crate) use wraps_scene;
 /// Waits until `attempt` succeeds.
 #[track_caller]
 pub fn eventually<T>(attempt: impl FnMut() -> anyhow::Result<T>) -> T {
-    fairlead_lab::within(fairlead_lab::PATIENCE / if sample::is_full() { 1 } else { 2 }, attempt).unwrap()
+    fairlead_lab::sparingly(fairlead_lab::PATIENCE / if sample::is_full() { 1 } else { 2 }, attempt).unwrap()
 }
 
 /// Waits until `read` gives `expected`.

@@ -12,6 +12,11 @@ use serde_json::Value;
 
 use crate::{PATIENCE, Postgres, Process, Scratch, free_port, install, neighbours::DELETIONS, process::random_word};
 
+/// Options for the JVM's memory, which come after those of `kc.sh`.
+const USUAL: &str = "-Xms256m -Xmx3g";
+/// G1 buys short pauses with work in the background and at every write, and a small heap is collected more often.
+const THRIFTY: &str = "-Xms1g -Xmx3g -XX:-UseG1GC -XX:+UseParallelGC";
+
 /// A running server.
 pub struct Keycloak {
     /// A client with all rights.
@@ -31,14 +36,19 @@ impl Keycloak {
         Self::trusting(None)
     }
 
+    /// Starts it for tests, whose time goes by its use of the processors and not by its pauses.
+    pub fn thrifty() -> Result<Self> {
+        Self::launch(None, install::keycloak_database(), THRIFTY)
+    }
+
     /// Starts it, and has it trust this authority's PEM certificate when it calls others.
     pub fn trusting(authority: Option<&str>) -> Result<Self> {
-        Self::launch(authority, install::keycloak_database())
+        Self::launch(authority, install::keycloak_database(), USUAL)
     }
 
     /// Starts it on a PostgreSQL of its own.
     pub fn on_postgres() -> Result<Self> {
-        Self::launch(None, "postgres")
+        Self::launch(None, "postgres", USUAL)
     }
 
     /// Kills it, runs `meanwhile`, and starts it again at the same address.
@@ -51,7 +61,7 @@ impl Keycloak {
         process.await_ready(|| self.admin.token().map(drop))
     }
 
-    fn launch(authority: Option<&str>, database: &str) -> Result<Self> {
+    fn launch(authority: Option<&str>, database: &str, memory: &str) -> Result<Self> {
         let (scratch, port, secret) = (Scratch::new()?, free_port()?, random_word());
         let mut command = install::keycloak(database)?;
         let postgres = (database == "postgres").then(Postgres::start).transpose()?;
@@ -76,7 +86,7 @@ impl Keycloak {
         }
         // 26.4 takes no Kubernetes token unless it believes that it runs in a pod. It never calls this address.
         command.envs([("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT_HTTPS", "1")]);
-        command.env("JAVA_OPTS_KC_HEAP", "-Xms256m -Xmx3g");
+        command.env("JAVA_OPTS_KC_HEAP", memory);
         let mut process = Process::spawn(&mut command, scratch.path().join("keycloak.log"))?;
 
         let http = Client::builder().timeout(PATIENCE).build()?;

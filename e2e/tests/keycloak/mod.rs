@@ -34,7 +34,7 @@ use fairlead_lab::{Admin, Keycloak};
 
 use crate::support::*;
 
-static SERVER: LazyLock<Keycloak> = LazyLock::new(|| Keycloak::start().unwrap());
+static SERVER: LazyLock<Keycloak> = LazyLock::new(|| Keycloak::thrifty().unwrap());
 
 pub fn admin() -> &'static Admin {
     &SERVER.admin

@@ -1,5 +1,10 @@
 //! The provider contract, for a kind that a HookProvider defines.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, PoisonError},
+};
+
 use async_trait::async_trait;
 use fairlead_core::{
     Error, IfVanished, Inputs, Key, Kind, KindInfo, Lookup, Mark, Namespaces, Object, Offers, Outputs, Place, Plan,
@@ -32,7 +37,7 @@ impl Hooked {
         let object_type = spec.defines.object_type()?;
         let info = KindInfo {
             columns: &[("ID", ".status.outputs.id")],
-            pins: Vec::leak(vec![(LABEL, intern(&spec.identity.join(" or spec.")))]),
+            pins: pins(&spec.identity),
             deletion_policy: DeletionPolicy::Delete,
             if_vanished: IfVanished::RecreateUnlessAdopted,
             secret_suffix: intern(&object_type.kind.to_lowercase()),
@@ -190,5 +195,26 @@ impl Kind for Hooked {
         values.extend((values.is_empty() && !secrets.is_empty()).then(|| ("name".into(), request.name.clone())));
         let secrets = secrets.into_iter().map(|(key, value)| (key, secrecy::SecretString::from(value))).collect();
         Ok(Outputs { values, details, secrets, ..Outputs::default() })
+    }
+}
+
+/// Keeps one copy for good, since a kind is defined anew by every pass over its provider.
+fn pins(identity: &[String]) -> &'static Pins {
+    static ALL: Mutex<BTreeMap<&str, &Pins>> = Mutex::new(BTreeMap::new());
+    let fields = intern(&identity.join(" or spec."));
+    ALL.lock().unwrap_or_else(PoisonError::into_inner).entry(fields).or_insert_with(|| Vec::leak(vec![(LABEL, fields)]))
+}
+
+type Pins = [(&'static str, &'static str)];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn defining_a_kind_again_keeps_no_more_memory() {
+        let [first, again, other] = ["host", "host", "zone"].map(|field| pins(&[field.into()]));
+        assert!(std::ptr::eq(first, again));
+        assert_eq!([first[0].1, other[0].1], ["host", "zone"]);
     }
 }

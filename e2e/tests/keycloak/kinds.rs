@@ -244,7 +244,12 @@ fn a_lockout_and_finished_actions_are_no_drift_and_a_retained_user_is_disabled_u
     sso.log_in_as("ada", "her-first-password").unwrap();
     sso.remove(&user);
     assert_eq!(sso.read(&path)["enabled"], false);
+    becomes(|| sso.events(&user, "Retained").iter().any(|it| it.contains("only disabled")), true);
     sso.provide("User", "ada", spec);
+    sso.log_in_as("ada", "her-first-password").unwrap();
+
+    sso.edit(&user, json!({"mode": "Observe"}));
+    sso.remove(&user);
     sso.log_in_as("ada", "her-first-password").unwrap();
 }
 

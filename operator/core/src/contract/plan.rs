@@ -54,8 +54,8 @@ pub enum Wait {
         /// When to look again.
         after: Duration,
     },
-    /// Only for a deletion: the thing cannot go before its parent, and is retained for this reason.
-    ForParent(&'static str),
+    /// Only for a deletion: the thing is retained, for this reason.
+    Stays(&'static str),
 }
 
 /// One write to a provider.

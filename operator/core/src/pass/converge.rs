@@ -202,7 +202,7 @@ impl<K: Kind> Pass<'_, K> {
             }
             Some(Wait::Blocked(error)) => error.into(),
             Some(Wait::InBackground { message, after }) => Report::new(Reason::Synced, &message, Next::After(after)),
-            None | Some(Wait::ForParent(_)) => {
+            None | Some(Wait::Stays(_)) => {
                 let surveyed = self.info.surveyed && !intent.observe_only;
                 let next =
                     if surveyed { Next::Survey { sweep: self.kind.needs_sweep(&intent.desired) } } else { Next::Drift };

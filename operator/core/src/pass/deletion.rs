@@ -104,7 +104,7 @@ impl<K: Kind> Pass<'_, K> {
                     self.kind.plan_handover(&thing, &Mark { adopted: ours.adopted, ..self.mark_of(heir)? })
                 }
                 None if retains => match self.kind.plan_release(&thing) {
-                    plan if plan.steps.is_empty() => return Ok(Fate::Retained(BY_POLICY)),
+                    plan if plan.steps.is_empty() && plan.wait.is_none() => return Ok(Fate::Retained(BY_POLICY)),
                     plan => plan,
                 },
                 None if ours.adopted && common.deletion_policy.is_none() => {
@@ -114,7 +114,7 @@ impl<K: Kind> Pass<'_, K> {
             };
             match plan.wait {
                 Some(Wait::Blocked(error)) if plan.steps.is_empty() => return Err(error),
-                Some(Wait::ForParent(why)) => return Ok(Fate::Retained(why)),
+                Some(Wait::Stays(why)) => return Ok(Fate::Retained(why)),
                 _ => {}
             }
             if let Some(preview) = &mut self.preview {

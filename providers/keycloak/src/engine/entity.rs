@@ -83,7 +83,7 @@ pub trait Entity: Send + Sync + 'static {
     }
 
     /// Changes an object that we created, and that stays behind.
-    const RELEASE: Option<fn(&mut Draft)> = None;
+    const RELEASE: Option<Release> = None;
 
     /// What keeps the object from being deleted, as the end of a sentence.
     async fn obstacle(_api: &Admin, _place: &Place, _body: &Value) -> Result<Option<String>> {
@@ -124,6 +124,13 @@ pub trait Entity: Send + Sync + 'static {
     fn outputs(_desired: &Desired<Self::Context>, observed: &Observed) -> Result<Outputs> {
         Ok(observed.names())
     }
+}
+
+/// How an object is left safe.
+pub struct Release {
+    pub change: fn(&mut Draft),
+    /// Tells people of that, after "It stays:".
+    pub account: &'static str,
 }
 
 /// What a look for an object gave.

@@ -15,7 +15,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use fairlead_core::{
     Error, Forecast, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Page, Place, Plan, Query, Reason,
-    Result, Site, Situation, Thing,
+    Result, Site, Situation, Thing, Wait,
 };
 use jiff::Timestamp;
 use rand::distr::{Alphanumeric, SampleString};
@@ -24,7 +24,7 @@ use serde_json::{Value, json, value::RawValue};
 use self::links::{At, Link, Wishes};
 pub use self::{
     draft::{Draft, MASK},
-    entity::{Desired, Entity, Found, Observed, Restraint},
+    entity::{Desired, Entity, Found, Observed, Release, Restraint},
     findings::Findings,
     marks::Marks,
     places::{realm_of, realm_path},
@@ -185,8 +185,11 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     fn plan_release(&self, observed: &Observed) -> Plan<Op> {
-        let change = E::RELEASE.filter(|_| !observed.is_adopted());
-        planning::touch::<E>(observed, |draft| change.map_or((), |change| change(draft)))
+        let Some(Release { change, account }) = E::RELEASE.filter(|_| !observed.is_adopted()) else {
+            return Vec::new().into();
+        };
+        let plan = planning::touch::<E>(observed, change);
+        Plan { wait: plan.steps.is_empty().then_some(Wait::Stays(account)), ..plan }
     }
 
     fn plan_handover(&self, observed: &Observed, heir: &Mark) -> Plan<Op> {

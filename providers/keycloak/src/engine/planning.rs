@@ -116,7 +116,7 @@ pub fn restraint<E: Entity>(
 pub fn deletion<E: Entity>(observed: &Observed) -> Plan<Op> {
     let (noun, name) = (E::INFO.noun, observed.identity().1);
     match &observed.obstacle {
-        Some((_, true)) => Plan { wait: Some(Wait::ForParent("it cannot go before its realm")), ..Vec::new().into() },
+        Some((_, true)) => Plan { wait: Some(Wait::Stays("it cannot go before its realm")), ..Vec::new().into() },
         Some((obstacle, false)) => {
             let message = format!("The {noun} cannot be deleted while {obstacle}, or set spec.deletionPolicy: Retain.");
             Plan::blocked(Error::settling(Reason::WaitingForDependents, POLL / 2, message))

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::{Admin, Choice, Path, search::find_user},
     engine::{
-        Desired, Draft, Entity, Findings, Found, Marks, Observed, Op, Preparation, Record, Table, absent,
+        Desired, Draft, Entity, Findings, Found, Marks, Observed, Op, Preparation, Record, Release, Table, absent,
         links::{self, Link, Wish},
         random_secret, realm_path,
     },
@@ -122,12 +122,16 @@ impl Entity for User {
         ..Table::PLAIN
     };
 
-    const RELEASE: Option<fn(&mut Draft)> = Some(|draft| {
-        if draft.current[ENABLED] == true {
-            draft.keep_record();
-            draft.set_once(ENABLED, &false.into());
-            draft.set_record();
-        }
+    const RELEASE: Option<Release> = Some(Release {
+        change: |draft| {
+            if draft.current[ENABLED] == true {
+                draft.keep_record();
+                draft.set_once(ENABLED, &false.into());
+                draft.set_record();
+            }
+        },
+        account: "its deletion policy is Retain, so it is only disabled. Applying the resource again enables it, and with \
+                  spec.mode: Observe a deletion leaves it so",
     });
 
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {

@@ -223,7 +223,7 @@ fn observe_mode_publishes_a_redacted_plan_and_changes_nothing() {
         sso.client("legacy", json!({"mode": "Observe", "redirectUris": ["https://old.example.com"]}));
         assert_eq!(sso.kube.secret(&sso.ns, "legacy-oidc").ok(), None);
         sso.remove(&client);
-        assert_eq!(sso.expect(&sso.apply_client("new", json!({"mode": "Observe"})), "Drifted", &[])["plan"][0]["action"], "Create");
+        assert_eq!(sso.expect(&sso.apply_client("new", json!({"mode": "Observe"})), "Drifted", &["does not exist"])["plan"][0]["action"], "Create");
     });
     assert_none(writes);
 }

@@ -110,3 +110,18 @@ fn a_new_realm_imports_as_itself_alone_through_an_address_and_a_secret_that_is_a
     assert_eq!(sso.stored("starred")["secret"], "**********");
     sso.fairlead("import keycloak --realm nowhere", "").ends(1, &["no realm \"nowhere\""]);
 }
+
+#[test]
+fn a_live_import_shows_no_key_or_rotated_secret_and_on_request_only_observes() {
+    let sso = Sso::without_realm();
+    sso.make_realm_by_hand();
+    let rotated = json!({"client.secret.rotated": "the-rotated-secret"});
+    sso.by_hand("POST", "/clients", json!({"clientId": "shop", "secret": "the-new-secret", "attributes": rotated}));
+    sso.by_hand("POST", "/clients", json!({"clientId": "wiki", "protocol": "saml"}));
+    let key = sso.stored("wiki")["attributes"]["saml.signing.private.key"].as_str().unwrap()[100..140].to_owned();
+
+    let imported =
+        sso.fairlead(&format!("import keycloak --observe --realm {}", sso.ns), "").ends(0, &["shop", "wiki"]);
+    assert!(![&key, "the-rotated-secret", "the-new-secret"].iter().any(|it| imported.said(it)), "{imported:?}");
+    assert_none(sso.writes_during(|| assert_eq!(sso.apply_all(&imported.out).len(), 3)));
+}

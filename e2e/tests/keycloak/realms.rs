@@ -87,7 +87,11 @@ fn a_renamed_realm_is_refused_and_its_clients_stay_where_they_are() {
 fn an_observed_realm_serves_as_a_parent() {
     let sso = Sso::without_realm();
     sso.make_realm_by_hand();
-    sso.expect(&sso.apply_realm(json!({"mode": "Observe", "rememberMe": true})), "Drifted", &[]);
+    sso.expect(
+        &sso.apply_realm(json!({"mode": "Observe", "rememberMe": true})),
+        "Drifted",
+        &["in rememberMe", "spec.adopt: true"],
+    );
     sso.client("shop", json!({"serviceAccountsEnabled": true}));
     sso.log_in("shop-oidc").unwrap();
     assert!(!sso.stored_realm().to_string().contains("fairlead"));

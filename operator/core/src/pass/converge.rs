@@ -8,8 +8,12 @@ use super::{MOST_ROUNDS, Pass, open, resolve::Intent};
 use crate::{
     Action, Class, Error, IfVanished, Kind, Mark, Memo, Next, Notice, Place, Plan, Reason, Report, Result, Situation,
     Strings, Summary, Thing, Wait,
+    contract::plan::shorten,
     spec::{Common, Mode},
 };
+
+/// How much of a message the names of fields may take.
+const LONGEST_LIST: usize = 300;
 
 /// Where a round of planning left things.
 pub(super) struct Assessment<K: Kind> {
@@ -51,6 +55,14 @@ impl<K: Kind> Pass<'_, K> {
             if !matches!(plan.wait, Some(Wait::Blocked(_))) {
                 plan.wait = publication.pending.map(Wait::Blocked).or(plan.wait);
             }
+        }
+        if !plan.steps.is_empty() {
+            return Ok(drift(
+                self.info.noun,
+                thing.is_some(),
+                mark.is_some() || intent.claimant().adopt,
+                plan.summaries(),
+            ));
         }
         Ok(self.conclude(&intent, plan))
     }
@@ -191,15 +203,10 @@ impl<K: Kind> Pass<'_, K> {
         Ok(Assessment { plan: self.kind.plan(&intent.desired, thing, situation)?, mark })
     }
 
+    /// The report of a plan that has no step left.
     fn conclude(&self, intent: &Intent<K>, plan: Plan<K::Op>) -> Report {
         let (noun, pending) = (self.info.noun, plan.summaries());
         let report = match plan.wait {
-            _ if !plan.steps.is_empty() => {
-                let message = format!(
-                    "The {noun} is missing or differs from the spec: see status.plan. Set spec.mode: Manage to apply it."
-                );
-                Report::new(Reason::Drifted, &message, Next::Drift)
-            }
             Some(Wait::Blocked(error)) => error.into(),
             Some(Wait::InBackground { message, after }) => Report::new(Reason::Synced, &message, Next::After(after)),
             None | Some(Wait::Stays(_)) => {
@@ -211,6 +218,18 @@ impl<K: Kind> Pass<'_, K> {
         };
         Report { plan: pending, ..report }
     }
+}
+
+/// The report of steps that are not taken, since the resource only observes.
+fn drift(noun: &str, exists: bool, may_have_it: bool, plan: Vec<Summary>) -> Report {
+    let state = match shorten(&fields(&plan), LONGEST_LIST) {
+        _ if !exists => "does not exist. Check its name".into(),
+        names if names.is_empty() => "differs from the spec: see status.plan. Change the spec".into(),
+        names => format!("differs from the spec in {names}: see status.plan. Change the spec"),
+    };
+    let adoption = if may_have_it { "" } else { " and spec.adopt: true" };
+    let message = format!("The {noun} {state}, or set spec.mode: Manage{adoption} to apply it.");
+    Report { plan, ..Report::new(Reason::Drifted, &message, Next::Drift) }
 }
 
 fn repair_notice(taken: &[Summary]) -> Option<Notice> {

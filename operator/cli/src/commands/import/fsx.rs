@@ -17,7 +17,7 @@ pub struct Options {
     #[arg(long, value_name = "URL", requires = "region")]
     endpoint_url: Option<String>,
     #[command(flatten)]
-    through: Through,
+    pub(super) through: Through,
 }
 
 pub async fn import(registry: &Registry, access: &Access, options: &Options) -> Result<Import> {

@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long)]
     skip_users: bool,
     #[command(flatten)]
-    through: Through,
+    pub(super) through: Through,
 }
 
 pub async fn import(registry: &Registry, access: &Access, options: &Options) -> Result<Import> {

@@ -37,12 +37,15 @@ pub enum Source {
     Metacontroller(metacontroller::Options),
 }
 
-/// The connection that imported resources name, and that a live import goes through.
+/// How imported resources reach their things. A live import goes through the same connection.
 #[derive(Args)]
 struct Through {
     /// The connection that the resources name, and that is used unless an address is given
     #[arg(long, value_name = "NAME", default_value = "default")]
     connection: String,
+    /// Give each resource mode: Observe, to see in the cluster what it would change before it may
+    #[arg(long)]
+    observe: bool,
     #[command(flatten)]
     trusted: Trusted,
 }
@@ -83,14 +86,17 @@ impl Through {
 const GIVEN: &str = "given";
 
 pub async fn run(registry: &Registry, access: &Access, source: &Source) -> Result<ExitCode> {
-    let (mut import, show_secrets) = match source {
-        Source::Keycloak(options) => (keycloak::import(registry, access, options).await?, options.show_secrets),
+    let (mut import, through, show_secrets) = match source {
+        Source::Keycloak(options) => {
+            (keycloak::import(registry, access, options).await?, &options.through, options.show_secrets)
+        }
         Source::Metacontroller(options) => {
             return metacontroller::run(registry, access, options).map(|()| ExitCode::SUCCESS);
         }
-        Source::Fsx(options) => (fsx::import(registry, access, options).await?, false),
+        Source::Fsx(options) => (fsx::import(registry, access, options).await?, &options.through, false),
     };
     vetting::vet(registry, &mut import).await;
+    import.resources.iter_mut().filter(|_| through.observe).for_each(|it| it.spec["mode"] = "Observe".into());
     terminal::print(&writing::manifests(&import, access.namespace.as_deref(), show_secrets)?)?;
     terminal::tell(&writing::account(&import, show_secrets));
     Ok(ExitCode::SUCCESS)

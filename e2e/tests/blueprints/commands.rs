@@ -22,7 +22,7 @@ fn render_needs_no_cluster_and_validate_checks_what_an_instance_expands_into() {
     validate("redirectUris:", "redirectUri:")
         .ends(1, &["In KeycloakClient project-vision/jupyter, which this expands into", "Did you mean redirectUris?"]);
     validate(".example.com/oauth2", ".example.org/oauth2")
-        .ends(1, &["which this expands into", "spec.tenants[0].hosts"]);
+        .ends(1, &["which this expands into", "spec.tenants[0].hosts", "It allows [\""]);
 }
 
 #[test]

@@ -135,3 +135,21 @@ fn what_keycloak_would_drop_or_half_build_is_refused_and_its_own_objections_name
         sso.expect(&sso.declare(kind, &format!("case-{index}"), spec), "InvalidSpec", &words);
     }
 }
+
+#[test]
+fn an_address_that_another_user_has_is_a_conflict_that_names_the_field() {
+    let sso = Sso::new();
+    let address = json!({"email": "ada@example.com"});
+    sso.provide("User", "ada", address.clone());
+    sso.expect(&sso.declare("User", "new", address.clone()), "Conflict", &["spec.email", "duplicateEmailsAllowed"]);
+    let edited = sso.provide("User", "edited", json!({}));
+    sso.edit(&edited, address);
+    sso.expect(&edited, "Conflict", &["spec.email"]);
+}
+
+#[test]
+fn https_to_a_port_without_tls_points_at_the_scheme() {
+    let sso = Sso::without_realm();
+    let connection = sso.connect("plain", json!({"url": super::admin().url.replace("http:", "https:")}));
+    sso.expect(&connection, "ProviderUnavailable", &["does not speak TLS"]);
+}

@@ -86,3 +86,14 @@ fn reconcile_looks_now_and_ends_with_the_result() {
     sso.kill();
     sso.fairlead("reconcile keycloakclient/shop --timeout 1s", "").ends(1, &["Check that it is running"]);
 }
+
+#[test]
+fn a_reference_or_a_command_that_names_the_wrong_namespace_is_told_so() {
+    let sso = Sso::new();
+    let (other, kubeconfig) = (sso.new_namespace(), &sso.plane().kubeconfig);
+    let client = sso.apply(&Handle::new("KeycloakClient", &other, "shop"), json!({"realmRef": {"name": "corp"}}));
+    sso.expect(&client, "WaitingForReference", &["spec.realmRef.namespace"]);
+    let status = |namespace: &str| fairlead(&format!("status --kubeconfig {kubeconfig} -n {namespace}"), "");
+    status(&other).ends(0, &[&format!("If KeycloakRealm {}/corp is meant", sso.ns)]);
+    status("misspelt").ends(0, &["misspelt does not exist"]);
+}

@@ -52,7 +52,11 @@ impl RealmRef {
 
     /// The realm, in whichever namespace.
     pub fn follow(&self, child: &Object, lookup: &dyn Lookup) -> Result<Parent> {
-        Parent::of(lookup.follow(child, "spec.realmRef", &self.key(child))?, child, lookup)
+        let realm = lookup.follow(child, "spec.realmRef", &self.key(child)).map_err(|error| match self.namespace {
+            None => error.advising("A realm of another namespace needs spec.realmRef.namespace."),
+            Some(_) => error,
+        })?;
+        Parent::of(realm, child, lookup)
     }
 
     /// The place of the realm, for a kind that only its own namespace may declare.

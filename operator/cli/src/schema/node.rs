@@ -228,7 +228,13 @@ fn join(path: &str, name: &str) -> String {
 
 /// What people call a type, and how they get to it from `value`.
 fn expectation(sort: &str, value: &Value) -> (&'static str, &'static str) {
-    let otherwise = if value.is_string() { "Write one, without quotes." } else { "Write one." };
+    let otherwise = match value.as_str() {
+        Some(text) if text.starts_with(char::is_numeric) && text.ends_with(char::is_alphabetic) => {
+            "Write one with no unit; `kubectl explain` says which is meant."
+        }
+        Some(_) => "Write one, without quotes.",
+        None => "Write one.",
+    };
     match sort {
         "object" => ("a map", "Write its fields, as `kubectl explain` lists them."),
         "array" => ("a list", "Put it in [ ]."),

@@ -114,6 +114,9 @@ impl Reply {
                  path such as /auth, and any proxy before the server."
             )),
             (400, Some(complaint)) => Error::rejected(format!("Keycloak refuses this: {complaint}")),
+            (409, Some(complaint)) if complaint.ends_with("with same email") => Error::conflict(
+                "spec.email is that of another user. Choose another, or set the realm's spec.duplicateEmailsAllowed.",
+            ),
             (401 | 403, Some(_)) => Error::failed(format!(
                 "Keycloak answers {status}. Give the connection's account the roles manage-realm, manage-clients and \
                  manage-users for this realm, and create-realm in master if it is to create realms."
@@ -129,6 +132,8 @@ fn unreachable(error: &reqwest::Error) -> Error {
         "Check the host in spec.url, and give the connection the server's authority in spec.caBundleRef"
     } else if cause.contains("received fatal alert") {
         "If the server asks for a client certificate, set the connection's spec.clientCertificateRef"
+    } else if cause.contains("InvalidContentType") {
+        "That port does not speak TLS: check the scheme and the port in the connection's spec.url"
     } else {
         "Check the connection's spec.url, and that the server is running"
     };

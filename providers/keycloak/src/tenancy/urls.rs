@@ -38,6 +38,7 @@ impl Tenancy {
             Some(Destination::Https(host)) => {
                 let is_listed = self.grant.hosts.iter().any(|pattern| matches(pattern, &host));
                 self.require(is_listed, &format!("{what}, on the host {host}"), "hosts")
+                    .map_err(|error| error.advising(&format!("It allows {:?}.", self.grant.hosts)))
             }
         }
     }

@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use fairlead_core::pass::Registry;
+use fairlead_core::{Key, Lookup, ObjectType, pass::Registry};
 
 use self::tree::Forest;
 use super::Format;
@@ -37,6 +37,11 @@ pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Res
     let mut snapshot = access::snapshot(registry, cluster, &namespaces, false).await?;
     let (registry, _) = &kinds::extend(registry, &mut [], &namespace, &mut snapshot, &namespaces).await?;
     let scope = (!options.all_namespaces).then_some(namespace.as_str());
+    // What a deleted namespace has left behind can still be asked for.
+    let exists = snapshot.is_partial() || snapshot.get(&Key::global(ObjectType::NAMESPACE.kind, &namespace)).is_some();
+    if scope.is_some() && !exists {
+        terminal::warn(&format!("The namespace {namespace} does not exist. Check -n."));
+    }
     let forest = Forest::of(registry, &snapshot, scope);
     let mut search = None;
     if options.orphans {

@@ -74,13 +74,15 @@ impl Node {
         Self { parent: parent_of(registry, resource), state, message }
     }
 
-    fn absent(cluster: &Snapshot) -> Self {
+    fn absent(key: &Key, cluster: &Snapshot) -> Self {
         let (state, message) = if cluster.is_partial() {
             (State::Unknown, "It does not exist, or your account may not read it.")
         } else {
             (State::Missing, "It does not exist. Create it.")
         };
-        Self { parent: None, state, message: message.into() }
+        let namesake = cluster.objects().find(|it| (it.key.kind(), it.key.name()) == (key.kind(), key.name()));
+        let advice = namesake.map(|it| format!(" If {} is meant, name its namespace in the reference.", it.key));
+        Self { parent: None, state, message: format!("{message}{}", advice.unwrap_or_default()) }
     }
 }
 
@@ -92,7 +94,8 @@ impl Forest {
         let mut forest = Self::default();
         while let Some(key) = open.pop() {
             if !forest.nodes.contains_key(&key) {
-                let mut node = cluster.get(&key).map_or_else(|| Node::absent(cluster), |it| Node::of(registry, &it));
+                let mut node =
+                    cluster.get(&key).map_or_else(|| Node::absent(&key, cluster), |it| Node::of(registry, &it));
                 // Resources that name each other get a root all the same.
                 node.parent.take_if(|parent| forest.lineage(parent).any(|above| *above == key));
                 open.extend(node.parent.clone());

@@ -96,3 +96,41 @@ fn a_plan_reads_children_beyond_one_page_and_does_not_take_a_failed_listing_for_
     let plan = format!("plan -f - -n {} --kubeconfig {kubeconfig}", platform.ns);
     fairlead(&plan, &instance).ends(1, &["Cannot list"]);
 }
+
+#[test]
+fn the_rights_that_are_printed_for_a_blueprint_are_all_that_it_needs() {
+    let platform = Platform::without_blueprint();
+    let template =
+        json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "a"}, "spec": {}});
+    let (kind, account) = (format!("Other{}", platform.ns), json!({"namespace": platform.ns, "name": "printed"}));
+    let logic = json!({"defines": {"kind": kind}, "serviceAccount": account, "resources": [{"id": "it", "template": template}]});
+    let file = yaml(&[platform.blueprint.manifest(json!({"spec": platform.spec(logic)}))]);
+
+    let rights = fairlead("rights -f -", &file).ends(0, &["serviceAccounts in the chart's values", "\"printed\""]);
+    platform.apply_all(&rights.out);
+    chart::list_account(&platform.kube, &platform.ns, "printed").unwrap();
+    platform.apply_all(&file);
+    let instance = platform.apply(&platform.here(&kind, "a"), json!({}));
+    platform.ready(&instance);
+    platform.remove(&instance);
+    fairlead("rights -f -", yaml(&[manifest("KeycloakRealm", "a", json!({}))])).ends(1, &["no Blueprint"]);
+}
+
+#[test]
+fn an_instance_that_a_mended_template_has_not_reached_says_so_and_no_plan_promises_its_children() {
+    let logic = |second: &str, count: &str| json!({"resources": [resource("it", json!({"is": "1"}), json!({})), resource("next", json!({"is": second, "n": count}), json!({}))]});
+    let platform = Platform::new(logic("$(it.data.typo)", "1"));
+    let app = platform.instance("a", json!({"n": 1}));
+    platform.expect(&app, "Creating", &["it.data.typo"]);
+    let mended = logic("$(it.data.is)", "$(self.spec.n)");
+    let file = yaml(&[platform.blueprint.manifest(json!({"spec": platform.spec(mended)}))]);
+    platform.fairlead("plan -f -", &file).ends(0, &["It is behind"]);
+    platform.apply_all(&file);
+    platform.expect(&app, "Creating", &["it.data.typo", "upgrade: Automatic"]);
+    platform.kubectl(&format!("get {} -n {}", platform.kind, platform.ns), "").ends(0, &["BEHIND", " true "]);
+
+    platform.apply(&app, json!({"n": 2}));
+    platform.expect(&app, "InvalidSpec", &["string(...)"]);
+    platform.ready(&platform.define(logic("$(it.data.is)", "$(string(self.spec.n))")));
+    platform.expect(&app, "InvalidSpec", &["It is behind"]);
+}

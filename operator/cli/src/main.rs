@@ -47,9 +47,9 @@ enum Command {
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  fairlead crds | kubectl apply --server-side -f -")]
     Crds(crds::Options),
-    /// Print the RBAC rules that the operator needs in all namespaces
-    #[command(after_help = "Example:\n  fairlead rights --providers keycloak")]
-    Rights(providers::Choice),
+    /// Print the RBAC rules that the operator needs in all namespaces, or what a Blueprint needs
+    #[command(after_help = "Examples:\n  fairlead rights --providers keycloak\n  fairlead rights -f blueprint.yaml")]
+    Rights(rights::Options),
     /// Check manifests, without a cluster or a provider
     #[command(after_help = "Example:\n  fairlead validate -R -f clusters/production")]
     Validate(validate::Options),
@@ -99,7 +99,7 @@ async fn execute(Arguments { command, access }: Arguments) -> Result<ExitCode> {
     match command {
         Command::Run(options) => run::run(&access, &options).await,
         Command::Crds(options) => crds::run(&options),
-        Command::Rights(choice) => rights::run(&choice),
+        Command::Rights(options) => rights::run(&access, &options),
         Command::Validate(options) => validate::run(&registry, &access, &options).await,
         Command::Plan(options) => plan::run(&registry, &access, &options).await,
         Command::Import(source) => import::run(&registry, &access, &source).await,

@@ -120,7 +120,7 @@ async fn parent(resource: &Object, spec: &Spec, types: &mut Types<'_>) -> Result
     }
     let (scope, description) =
         (if served.is_namespaced { "Namespaced" } else { "Cluster" }, format!("An instance of {}.", resource.key));
-    Ok((served, open_definition(&schema, served.object_type, scope, &description)))
+    Ok((served, open_definition(&schema, served.object_type, scope, &description, &[("Behind", ".status.behind")])))
 }
 
 async fn watch(logic: &Logic, kubernetes: &dyn Kubernetes) -> Result<()> {

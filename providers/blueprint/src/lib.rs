@@ -15,6 +15,7 @@ mod hooks;
 mod instance;
 mod logic;
 pub mod metacontroller;
+pub mod rbac;
 mod revisions;
 mod spec;
 mod templates;

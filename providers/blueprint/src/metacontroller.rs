@@ -1,11 +1,9 @@
 //! From a CompositeController to a Blueprint that behaves as it did.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use fairlead_core::{Error, Result, Rights};
+use fairlead_core::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::children::text;
+use crate::{children::text, rbac};
 
 /// What takes the place of one controller.
 pub struct Conversion {
@@ -44,31 +42,10 @@ pub fn convert(controller: &Value, namespace: &str) -> Result<Option<Conversion>
         ));
     }
 
-    let children = spec["childResources"].as_array().cloned().unwrap_or_default();
-    let parent = &spec["parentResource"];
-    let status =
-        json!({"apiVersion": parent["apiVersion"], "resource": format!("{}/status", text(&parent["resource"]))});
-    let operators = [
-        rules(std::slice::from_ref(parent), &["get", "list", "watch", "patch"]),
-        rules(&[status], &["patch"]),
-        rules(&children, &["list", "watch"]),
-    ];
-    let rbac = |kind: &str, metadata: Value| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": metadata});
-    let [mut role, mut binding] =
-        ["ClusterRole", "ClusterRoleBinding"].map(|kind| rbac(kind, json!({"name": account})));
-    role["rules"] = rules(&children, &["get", "list", "create", "patch", "delete"]).into();
-    binding["roleRef"] = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": account});
-    binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": namespace, "name": account}]);
-    let labels = json!({Rights::AGGREGATE: "true"});
-    let mut operator = rbac("ClusterRole", json!({"name": format!("{account}-operator"), "labels": labels}));
-    operator["rules"] = operators.concat().into();
-    let manifests = vec![
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": namespace, "name": account}}),
-        role,
-        binding,
-        operator,
-        json!({"apiVersion": "fairlead.dev/v1alpha1", "kind": "Blueprint", "metadata": {"name": name}, "spec": spec}),
-    ];
+    let blueprint =
+        json!({"apiVersion": "fairlead.dev/v1alpha1", "kind": "Blueprint", "metadata": {"name": name}, "spec": spec});
+    let mut manifests = rbac::manifests(&blueprint);
+    manifests.push(blueprint);
     Ok(Some(Conversion { manifests, notes }))
 }
 
@@ -104,19 +81,6 @@ fn simplify(spec: &mut Value, notes: &mut Vec<String>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// One rule for each API group among these types.
-fn rules(types: &[Value], verbs: &[&str]) -> Vec<Value> {
-    let mut groups: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for entry in types {
-        let group = text(&entry["apiVersion"]).split_once('/').unwrap_or_default().0;
-        groups.entry(group).or_default().insert(text(&entry["resource"]));
-    }
-    groups
-        .into_iter()
-        .map(|(group, resources)| json!({"apiGroups": [group], "resources": resources, "verbs": verbs}))
-        .collect()
 }
 
 #[cfg(test)]

@@ -29,12 +29,18 @@ pub(crate) fn definition<Shared: JsonSchema>(
 }
 
 /// The definition of a kind whose spec is all its own, and whose status may have any further fields.
-pub fn open_definition(spec: &Value, object_type: ObjectType, scope: &str, description: &str) -> Value {
+pub fn open_definition(
+    spec: &Value,
+    object_type: ObjectType,
+    scope: &str,
+    description: &str,
+    columns: &[(&str, &str)],
+) -> Value {
     let any = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let mut status = any.clone();
     status["properties"] =
         json!({"observedGeneration": {"type": "integer"}, "conditions": {"type": "array", "items": any}});
-    assemble(spec, status, object_type, scope, description, &[])
+    assemble(spec, status, object_type, scope, description, columns)
 }
 
 fn assemble(

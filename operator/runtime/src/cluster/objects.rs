@@ -135,6 +135,9 @@ fn explain(Failure { code, message, .. }: &Failure, verb: &str, target: Target<'
                 .advising("Put the field back, or delete that object.")
         }
         400 | 413 | 422 => Error::invalid(said),
+        500 if message.contains("typed patch") && cause.contains("expected string") => {
+            Error::invalid(said).advising("Make that text: in a template, with string(...).")
+        }
         500 if message.contains("typed patch") => Error::invalid(said),
         _ => Error::failed(said),
     }

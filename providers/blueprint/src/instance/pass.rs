@@ -112,7 +112,11 @@ impl<'a> Pass<'a> {
 
         let (revision, logic) = self.logic()?;
         let standing = match logic {
-            Logic::Templates(templates) => self.follow_templates(revision, templates).await?,
+            Logic::Templates(templates) => {
+                let standing = self.follow_templates(revision, templates).await;
+                standing
+                    .map_err(|error| if revision == self.kind.latest { error } else { error.advising(self.lag()) })?
+            }
             Logic::Hooks(_) if depth == Depth::Check => Standing::default(),
             Logic::Hooks(hooked) => self.follow_hook(hooked, &api?, false).await?,
         };
@@ -225,6 +229,17 @@ impl<'a> Pass<'a> {
         resource
     }
 
+    /// What to say of an instance that is behind.
+    fn lag(&self) -> &'static str {
+        match self.kind.upgrade {
+            Upgrade::Never => "It is behind its Blueprint, and stays so, since spec.upgrade there is Never.",
+            _ => {
+                "It is behind its Blueprint, and catches up when its spec is next edited, or with spec.upgrade: \
+                  Automatic there."
+            }
+        }
+    }
+
     fn conclude(&mut self, revision: &str, Standing { laggard, is_behind, next, .. }: Standing) -> Report {
         if self.kind.existing.is_none() {
             self.status.insert("revision".into(), revision.into());
@@ -242,15 +257,11 @@ impl<'a> Pass<'a> {
             Some(Error { class: Class::Waiting(reason, _), message }) => (reason, message),
             Some(error) => return error.into(),
         };
-        let note = match self.kind.upgrade {
-            _ if !is_behind => "",
-            Upgrade::Never => " It is behind its Blueprint, and stays so, since spec.upgrade there is Never.",
-            _ => " It is behind its Blueprint, and catches up when its spec is next edited.",
-        };
+        let note = if is_behind { self.lag() } else { "" };
         if let Some(preview) = self.preview.as_mut().filter(|_| is_behind) {
-            preview.remark = Some(note.trim().into());
+            preview.remark = Some(note.into());
         }
-        Report::new(reason, &(message + note), next.unwrap_or(Next::Rest))
+        Report::new(reason, format!("{message} {note}").trim_end(), next.unwrap_or(Next::Rest))
     }
 }
 

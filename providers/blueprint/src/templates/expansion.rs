@@ -38,6 +38,8 @@ struct Expander<'a> {
     /// The ids that may be referred to now, and those among them that stand for no child.
     usable: BTreeSet<&'a str>,
     unwanted: BTreeSet<&'a str>,
+    /// In a rehearsal: the ids of children that are ready and need no write, and so will gain no field.
+    settled: BTreeSet<&'a str>,
     expansion: Expansion,
     /// The bytes of the children so far.
     size: usize,
@@ -45,8 +47,9 @@ struct Expander<'a> {
 
 impl Templates {
     pub fn expand(&self, around: &Surroundings<'_>) -> Result<Expansion> {
-        let (scope, usable, unwanted, expansion) = Default::default();
-        let mut expander = Expander { around, scope, secrets: json!({}), usable, unwanted, expansion, size: 0 };
+        let (scope, usable, unwanted, settled, expansion) = Default::default();
+        let mut expander =
+            Expander { around, scope, secrets: json!({}), usable, unwanted, settled, expansion, size: 0 };
         expander.scope.set(SELF, &around.owner.instance);
         for part in &self.parts {
             let has_secrets = self.parts.iter().any(|other| other.secrets.contains(&part.id));
@@ -84,6 +87,11 @@ impl<'a> Expander<'a> {
             }
         };
         let is_unwanted = wanted.is_empty() && is_usable && part.for_each.is_none();
+        let is_settled = |(_, wanted): &(Value, Wanted)| {
+            let child = self.around.children.get(&wanted.key);
+            readiness::lag(&wanted.key, child).is_none() && child == Some(&wanted.over(child.cloned()))
+        };
+        self.settled.extend((self.around.is_rehearsal && wanted.iter().all(is_settled)).then_some(&*part.id));
         for (item, wanted) in wanted {
             let mut child = self.around.children.get(&wanted.key).cloned();
             if self.around.is_rehearsal {
@@ -178,7 +186,9 @@ impl<'a> Expander<'a> {
                     format!("There is no {id} for this instance: give both the same `when`, or test for null.");
                 return Err(unresolved.error.advising(&advice).into());
             } else if unresolved.is_missing && ids.iter().any(|id| self.usable.contains(id.as_str())) {
-                if self.around.is_rehearsal {
+                // A plan may lack the right to read a Secret.
+                let may_come = |id: &String| self.usable.contains(id.as_str()) && !self.settled.contains(id.as_str());
+                if self.around.is_rehearsal && (ids.iter().any(may_come) || roots(uses).contains(SECRETS)) {
                     return Ok(UNKNOWN.into());
                 }
                 let what = unresolved.error.message.split(", which is not there").next().unwrap_or_default();

@@ -107,7 +107,11 @@ fn a_quota_counts_growth_and_retained_storage_and_frees_what_is_deleted() {
     aws.restart();
     let resource = aws.provision("data", openzfs(json!({})));
     aws.edit(&resource, json!({"storageCapacity": 201}));
-    aws.expect(&resource, "Forbidden", &["is 201 GiB", "100 of the 300", "maxStorageGiB"]);
+    aws.expect(
+        &resource,
+        "Forbidden",
+        &["is 201 GiB", "100 of the 300", "maxStorageGiB", "[\"retained\"]", "--orphans"],
+    );
     let elastic = json!({"storageCapacity": null, "storageType": "INTELLIGENT_TIERING"});
     aws.expect(&aws.file_system("elastic", openzfs(elastic)), "Forbidden", &["maxStorageGiB"]);
 

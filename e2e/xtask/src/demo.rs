@@ -66,7 +66,10 @@ pub fn keep_up(binary: &Path) -> Result<()> {
     examples::fsx(&stage.plane.kube, &stage.cloud)?;
 
     heading("The lab is up, with examples/quickstart and examples/fsx applied. Ctrl-C ends it and removes its data.");
-    println!("export KUBECONFIG={} PATH={}:$PATH", stage.plane.kubeconfig, install::kubernetes()?.display());
+    let (helm, kubernetes) = (install::tool("helm")?, install::kubernetes()?);
+    let programs = [binary, Path::new(helm.get_program())].into_iter().filter_map(Path::parent);
+    let path = std::env::join_paths(programs.chain([kubernetes.as_path()]))?;
+    println!("export KUBECONFIG={} PATH={}:$PATH", stage.plane.kubeconfig, path.display());
     println!("kubectl get fairlead --all-namespaces\n");
     println!("Operator's log: {}", stage.log().display());
     linger(admin, &stage.cloud)

@@ -15,6 +15,9 @@ use serde_json::Value;
 
 use super::{LAG, attempt::Attempt, calls::Collection, fields, inventory::Inventory, updates::Updates};
 
+/// How many other file systems a refusal names.
+const NAMED: usize = 5;
+
 /// GiB, by the owner in a mark.
 type Usage = BTreeMap<String, u64>;
 
@@ -57,9 +60,17 @@ impl Reservations {
         }
         let used: u64 = usage.values().sum();
         if used + quota.wanted > quota.limit {
+            if used == 0 {
+                let Quota { wanted, limit, line, .. } = quota;
+                return Err(Error::forbidden(format!(
+                    "spec.storageCapacity is {wanted} GiB, above the {limit} in {line}. Ask for less, or have that raised."
+                )));
+            }
+            let others: Vec<&str> = usage.keys().filter_map(|other| other.rsplit('/').next()).take(NAMED).collect();
             return Err(Error::forbidden(format!(
-                "spec.storageCapacity is {} GiB, but this namespace's other file systems, retained ones included, \
-                 already have {used} of the {} in {}. Ask for less, delete one, or have that raised.",
+                "spec.storageCapacity is {} GiB, but this namespace's other file systems, such as {others:?}, already \
+                 have {used} of the {} in {}. Ask for less, delete one, or have that raised. Retained ones count too: \
+                 `fairlead status --orphans` lists those.",
                 quota.wanted, quota.limit, quota.line
             )));
         }

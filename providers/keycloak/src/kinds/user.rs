@@ -130,8 +130,8 @@ impl Entity for User {
                 draft.set_record();
             }
         },
-        account: "its deletion policy is Retain, so it is only disabled. Applying the resource again enables it, and with \
-                  spec.mode: Observe a deletion leaves it so",
+        account: "its deletion policy is Retain, so it is only disabled. Apply the resource again to enable it; with \
+                  spec.mode: Observe, a deletion then changes nothing",
     });
 
     fn locate(resource: &Object, spec: &Spec, lookup: &dyn Lookup) -> Result<Site> {

@@ -138,7 +138,10 @@ pub fn check_structure(desired: &Desired) -> Result<()> {
 pub fn check_creation(desired: &Desired, is_restore: bool) -> Result<()> {
     let request = fields::nest(desired.request());
     let shape = Shape::of(&request);
-    require(desired.has("subnetIds"), "spec.subnetIds is missing. Name the subnet for the file system.")?;
+    require(
+        desired.has("subnetIds"),
+        "spec.subnetIds is missing. Name the subnet for the file system. A tenant gets it from its grant's subnetIds.",
+    )?;
     require(
         !is_restore || shape.kind != "ONTAP",
         "An ONTAP file system has no backups, only its volumes do. Remove the backup.",

@@ -5,7 +5,6 @@
 
 mod access;
 mod commands;
-mod findings;
 mod kinds;
 mod logging;
 mod manifests;

@@ -7,8 +7,10 @@ use fairlead_core::{Key, pass::Registry};
 use fairlead_runtime::inspection::{self, Objection};
 
 use crate::{
-    findings::{self, Finding},
-    manifests::{Document, Manifests},
+    manifests::{
+        Document, Manifests,
+        findings::{self, Finding},
+    },
     schema::Schemas,
     spelling, terminal,
 };

@@ -10,9 +10,11 @@ use serde_json::json;
 use super::Format;
 use crate::{
     access::Access,
-    findings::{self, Finding},
     kinds,
-    manifests::{Inputs, Manifests, NONE_FOUND},
+    manifests::{
+        Inputs, Manifests, NONE_FOUND,
+        findings::{self, Finding},
+    },
     review::review,
     terminal::{self, count},
 };

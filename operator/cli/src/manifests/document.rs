@@ -6,8 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_core::{Key, Object, ObjectType, drop_nulls};
 use serde_json::{Value, json};
 
-use super::File;
-use crate::findings::Finding;
+use super::{File, findings::Finding};
 
 pub struct Origin {
     pub file: Arc<File>,

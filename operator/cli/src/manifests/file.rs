@@ -11,8 +11,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_saphyr::{Budget, Options};
 
-use super::outline::{Outline, Spot};
-use crate::findings::Finding;
+use super::{
+    findings::Finding,
+    outline::{Outline, Spot},
+};
 
 const MOST_MEBIBYTES: u64 = 64;
 /// The deepest nesting. serde_json's own limit is one less.

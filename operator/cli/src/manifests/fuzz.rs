@@ -7,7 +7,7 @@ use proptest::{collection::vec, prelude::*, sample::Index};
 use serde_json::json;
 
 use super::*;
-use crate::{findings, kinds, providers, review::review, yaml};
+use crate::{kinds, providers, review::review, yaml};
 
 const SECRET: &str = "hunter2";
 const PIECES: &str = r#"\n|\n---\n|\n\.\.\.\n|\r|\t|  |: |- |\? |[\[\]{},"'#|>%\\]|&a |\*a|<<: |!!binary |!a |/\*|//|~|é|日|\u{a0}|\u{feff}|\u{2028}|\u{1b}|\.nan|0o7|1e999"#;

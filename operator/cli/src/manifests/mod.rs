@@ -2,6 +2,7 @@
 
 mod document;
 mod file;
+pub mod findings;
 #[cfg(test)]
 mod fuzz;
 mod outline;
@@ -17,9 +18,9 @@ use fairlead_core::{Key, Object, ObjectType, pass::Registry};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use self::document::Origin;
 pub use self::{document::Document, file::File, outline::Spot};
-use crate::{findings::Finding, spelling};
+use self::{document::Origin, findings::Finding};
+use crate::spelling;
 
 pub const NONE_FOUND: &str = "the input holds no manifest. Check the path, or what was piped in; -R reads subfolders";
 

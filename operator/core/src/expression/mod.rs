@@ -82,7 +82,7 @@ impl Template {
     }
 
     /// No fewer than the expressions in `text`, found without parsing any.
-    pub fn count_expressions(text: &str) -> usize {
+    pub(crate) fn count_expressions(text: &str) -> usize {
         text.matches("$(").count() - text.matches("$$(").count()
     }
 

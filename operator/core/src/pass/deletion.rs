@@ -76,12 +76,26 @@ impl<K: Kind> Pass<'_, K> {
             Err(error) if common.deletion_policy != Some(DeletionPolicy::Retain) => return Err(error),
             _ => {}
         }
-        let mut heir = self.heir(&place, common)?;
-        let retains = common.deletion_policy.unwrap_or(self.info.deletion_policy) == DeletionPolicy::Retain;
-        if retains && heir.is_none() && !self.kind.looks_before_release(self.notes(), self.world.now()) {
+        let heir = self.heir(&place, common)?;
+        if self.retains(common) && heir.is_none() && !self.kind.looks_before_release(self.notes(), self.world.now()) {
             return Ok(Fate::Retained(BY_POLICY));
         }
+        self.dispose(place, spec, common, heir).await
+    }
 
+    fn retains(&self, common: &Common) -> bool {
+        common.deletion_policy.unwrap_or(self.info.deletion_policy) == DeletionPolicy::Retain
+    }
+
+    /// Observes, plans and acts until the thing is handed over, released or destroyed.
+    async fn dispose(
+        &mut self,
+        place: Place,
+        spec: Option<K::Spec>,
+        common: &Common,
+        mut heir: Option<Arc<Object>>,
+    ) -> Result<Fate> {
+        let retains = self.retains(common);
         let api = open::<K>(self.world, &place, true)?;
         self.world.claim(&place.to_string())?;
         let (mark, take_over_from) = (self.mark_of(&self.resource)?, self.take_over_from(&place)?);

@@ -74,7 +74,7 @@ impl ObjectType {
     /// Namespaces.
     pub const NAMESPACE: Self = Self::builtin("", "Namespace", "namespaces");
     /// CustomResourceDefinitions.
-    pub const DEFINITION: Self =
+    pub(crate) const DEFINITION: Self =
         Self::builtin("apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions");
     /// What `output.restart` can name.
     pub const WORKLOADS: [Self; 3] = [

@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 use super::{GIVEN, Through};
 use crate::{
     access::Access,
-    findings::Finding,
-    manifests::{self, File},
+    manifests::{self, File, findings::Finding},
     review, terminal,
 };
 

@@ -6,10 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use fairlead_core::Key;
 use serde_json::{Value, json};
 
-use crate::{
-    manifests::{File, Spot},
-    terminal::{count, inert},
-};
+use super::{File, Spot};
+use crate::terminal::{count, inert};
 
 /// A longer line is a whole document, and may hold a Secret as well.
 const LONGEST_LINE: usize = 240;

@@ -113,6 +113,7 @@ fn the_rights_that_are_printed_for_a_blueprint_are_all_that_it_needs() {
     let instance = platform.apply(&platform.here(&kind, "a"), json!({}));
     platform.ready(&instance);
     platform.remove(&instance);
+    fairlead("rights -f -", file.replace("group: example.com", "group: example")).ends(1, &["spec.defines.group"]);
     fairlead("rights -f -", yaml(&[manifest("KeycloakRealm", "a", json!({}))])).ends(1, &["no Blueprint"]);
 }
 
@@ -124,7 +125,7 @@ fn an_instance_that_a_mended_template_has_not_reached_says_so_and_no_plan_promis
     platform.expect(&app, "Creating", &["it.data.typo"]);
     let mended = logic("$(it.data.is)", "$(self.spec.n)");
     let file = yaml(&[platform.blueprint.manifest(json!({"spec": platform.spec(mended)}))]);
-    platform.fairlead("plan -f -", &file).ends(0, &["It is behind"]);
+    platform.fairlead("plan -f -", &file).ends(0, &["next waits", "It is behind"]);
     platform.apply_all(&file);
     platform.expect(&app, "Creating", &["it.data.typo", "upgrade: Automatic"]);
     platform.kubectl(&format!("get {} -n {}", platform.kind, platform.ns), "").ends(0, &["BEHIND", " true "]);
@@ -132,5 +133,14 @@ fn an_instance_that_a_mended_template_has_not_reached_says_so_and_no_plan_promis
     platform.apply(&app, json!({"n": 2}));
     platform.expect(&app, "InvalidSpec", &["string(...)"]);
     platform.ready(&platform.define(logic("$(it.data.is)", "$(string(self.spec.n))")));
-    platform.expect(&app, "InvalidSpec", &["It is behind"]);
+    assert_eq!(platform.expect(&app, "InvalidSpec", &["It is behind"])["behind"], true);
+}
+
+#[test]
+fn a_plan_shows_the_child_that_only_waits_for_another_to_become_ready() {
+    let gate = resource("gate", json!({}), json!({"readyWhen": "$(has(gate.data.value))"}));
+    let platform =
+        Platform::new(json!({"resources": [gate, resource("next", json!({"it": "$(gate.data.value)"}), json!({}))]}));
+    platform.expect(&platform.instance("a", json!({})), "Creating", &["a-gate is not ready"]);
+    platform.fairlead("plan -f -", &yaml(&[manifest(&platform.kind, "a", json!({}))])).ends(2, &["a-next"]);
 }

@@ -44,7 +44,7 @@ pub fn convert(controller: &Value, namespace: &str) -> Result<Option<Conversion>
 
     let blueprint =
         json!({"apiVersion": "fairlead.dev/v1alpha1", "kind": "Blueprint", "metadata": {"name": name}, "spec": spec});
-    let mut manifests = rbac::manifests(&blueprint);
+    let mut manifests = rbac::manifests(&blueprint)?;
     manifests.push(blueprint);
     Ok(Some(Conversion { manifests, notes }))
 }

@@ -29,7 +29,8 @@ pub fn run(access: &Access, options: &Options) -> Result<ExitCode> {
     let blueprints: Vec<&Value> =
         manifests.documents.values().map(|it| &it.value).filter(|it| it["kind"] == "Blueprint").collect();
     ensure!(!blueprints.is_empty(), "the input holds no Blueprint. For the operator's own rules, leave out -f");
-    terminal::print(&yaml::documents(blueprints.iter().copied().flat_map(rbac::manifests))?)?;
+    let all = blueprints.iter().copied().map(rbac::manifests).collect::<Result<Vec<_>, _>>()?;
+    terminal::print(&yaml::documents(all.into_iter().flatten())?)?;
     let accounts: Value = blueprints.iter().map(|it| it["spec"]["serviceAccount"].clone()).collect();
     terminal::tell(&format!("Apply these, and have serviceAccounts in the chart's values include {accounts}."));
     Ok(ExitCode::SUCCESS)

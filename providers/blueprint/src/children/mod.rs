@@ -35,6 +35,11 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    /// Whether a child was last written as this.
+    pub fn was_applied_to(&self, child: &Value) -> bool {
+        child["metadata"]["annotations"][DIGEST] == self.manifest["metadata"]["annotations"][DIGEST]
+    }
+
     /// What a child would be with this applied.
     pub fn over(&self, child: Option<Value>) -> Value {
         fn overlay(below: &mut Value, above: &Value) {
@@ -57,8 +62,8 @@ pub struct Expansion {
     /// In the order in which they are made.
     pub wanted: Vec<Wanted>,
     pub keys: BTreeSet<Key>,
-    /// The kinds of the templates that could not be expanded yet. Any child of such a kind may still be wanted.
-    pub undecided: BTreeSet<&'static str>,
+    /// The kinds of the templates that could not be expanded yet, and why. Any child of such a kind may still be wanted.
+    pub undecided: BTreeMap<&'static str, String>,
     /// What keeps the instance from being Ready.
     pub laggard: Option<Error>,
     pub status: Map<String, Value>,

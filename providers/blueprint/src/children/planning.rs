@@ -39,7 +39,7 @@ pub fn plan<'a>(expansion: &'a Expansion, children: &Children, policy: &Policy<'
     };
     let mut steps: Vec<Step> = expansion.wanted.iter().filter_map(step).collect();
     let is_omitted =
-        |(key, child): &(&Key, &Value)| !expansion.has(key) && !expansion.undecided.contains(text(&child["kind"]));
+        |(key, child): &(&Key, &Value)| !expansion.has(key) && !expansion.undecided.contains_key(text(&child["kind"]));
     let omitted: Children =
         children.iter().filter(is_omitted).map(|(key, child)| (key.clone(), child.clone())).collect();
     if policy.may_be_empty || !expansion.wanted.is_empty() {
@@ -60,12 +60,11 @@ pub fn deletions<'a>(children: &Children) -> Vec<Step<'a>> {
 }
 
 fn update<'a>(wanted: &'a Wanted, child: &Value, accepted: &Accepted) -> Option<Step<'a>> {
-    let digests = [child, &wanted.manifest].map(|it| &it["metadata"]["annotations"][DIGEST]);
     let unmarked =
         |extras| differences(child, &wanted.manifest, extras).into_iter().filter(|it| !is_mark(it)).collect::<Vec<_>>();
     // Of an echo, and of a child that another controller made, a digest tells nothing.
-    let is_comparable = !wanted.is_echo && !digests[0].is_null();
-    let is_outdated = if is_comparable { digests[0] != digests[1] } else { !unmarked(Extras::Pass).is_empty() };
+    let is_comparable = !wanted.is_echo && !child["metadata"]["annotations"][DIGEST].is_null();
+    let is_outdated = if is_comparable { !wanted.was_applied_to(child) } else { !unmarked(Extras::Pass).is_empty() };
     // A Secret's values are not in its digest.
     let is_outdated = is_outdated || is_secret(child) && !unmarked(Extras::Pass).is_empty();
     match wanted.method {
@@ -76,7 +75,7 @@ fn update<'a>(wanted: &'a Wanted, child: &Value, accepted: &Accepted) -> Option<
         Method::Recreate if unmarked(Extras::Pass).is_empty() => None,
         _ if wanted.is_echo && unmarked(Extras::Differ).is_empty() => None,
         _ if !is_stored_otherwise(wanted, child) => None,
-        _ if digests[0] == digests[1] && accepted.get(&wanted.key) == Some(&gist(wanted, child)) => None,
+        _ if wanted.was_applied_to(child) && accepted.get(&wanted.key) == Some(&gist(wanted, child)) => None,
         _ => Some(Step::Update(wanted, unmarked(Extras::Differ))),
     }
 }

@@ -114,8 +114,7 @@ impl<'a> Pass<'a> {
         let standing = match logic {
             Logic::Templates(templates) => {
                 let standing = self.follow_templates(revision, templates).await;
-                standing
-                    .map_err(|error| if revision == self.kind.latest { error } else { error.advising(self.lag()) })?
+                standing.map_err(|error| self.explain(revision, error))?
             }
             Logic::Hooks(_) if depth == Depth::Check => Standing::default(),
             Logic::Hooks(hooked) => self.follow_hook(hooked, &api?, false).await?,
@@ -159,6 +158,9 @@ impl<'a> Pass<'a> {
             self.remember(&notes).await?;
             self.status.clone_from(&expansion.status);
             let (has_acted, _) = self.take_steps(&expansion, false, self.kind.allow_empty).await?;
+            if let Some(preview) = &mut self.preview {
+                preview.remark = expansion.undecided.values().next().cloned();
+            }
             if !has_acted {
                 return Ok(Standing {
                     laggard: expansion.laggard,
@@ -229,6 +231,22 @@ impl<'a> Pass<'a> {
         resource
     }
 
+    fn show(&mut self, revision: &str, is_behind: bool) {
+        if self.kind.existing.is_none() {
+            self.status.insert("revision".into(), revision.into());
+            self.status.insert("behind".into(), is_behind.into());
+        }
+    }
+
+    /// Tells of an error that it may be an old revision's. An instance that has never expanded keeps to none.
+    fn explain(&mut self, revision: &str, error: Error) -> Error {
+        let is_behind = revision != self.kind.latest;
+        if self.resource.is_held() {
+            self.show(revision, is_behind);
+        }
+        if is_behind { error.advising(self.lag()) } else { error }
+    }
+
     /// What to say of an instance that is behind.
     fn lag(&self) -> &'static str {
         match self.kind.upgrade {
@@ -241,10 +259,7 @@ impl<'a> Pass<'a> {
     }
 
     fn conclude(&mut self, revision: &str, Standing { laggard, is_behind, next, .. }: Standing) -> Report {
-        if self.kind.existing.is_none() {
-            self.status.insert("revision".into(), revision.into());
-            self.status.insert("behind".into(), is_behind.into());
-        }
+        self.show(revision, is_behind);
         let going = self.children.iter().find(|(_, child)| is_going(child));
         let laggard = laggard.or_else(|| going.map(|(key, _)| readiness::unready(key, "It is being deleted.")));
         let was_ready =
@@ -255,11 +270,11 @@ impl<'a> Pass<'a> {
                 (Reason::Updating, message)
             }
             Some(Error { class: Class::Waiting(reason, _), message }) => (reason, message),
-            Some(error) => return error.into(),
+            Some(error) => return self.explain(revision, error).into(),
         };
         let note = if is_behind { self.lag() } else { "" };
         if let Some(preview) = self.preview.as_mut().filter(|_| is_behind) {
-            preview.remark = Some(note.into());
+            preview.remark = Some(preview.remark.take().map_or(note.into(), |wait| format!("{wait} {note}")));
         }
         Report::new(reason, format!("{message} {note}").trim_end(), next.unwrap_or(Next::Rest))
     }

@@ -38,7 +38,7 @@ struct Expander<'a> {
     /// The ids that may be referred to now, and those among them that stand for no child.
     usable: BTreeSet<&'a str>,
     unwanted: BTreeSet<&'a str>,
-    /// In a rehearsal: the ids of children that are ready and need no write, and so will gain no field.
+    /// In a rehearsal: the ids of children that are ready and need no write, and so promise no further field.
     settled: BTreeSet<&'a str>,
     expansion: Expansion,
     /// The bytes of the children so far.
@@ -80,8 +80,9 @@ impl<'a> Expander<'a> {
             Ok(wanted) => wanted,
             Err(Stop::Fail(error)) => return Err(error),
             Err(Stop::Wait(why)) => {
-                self.expansion.lag(readiness::waiting(format!("{} waits: {why}", part.id)));
-                self.expansion.undecided.insert(part.served.object_type.kind);
+                let why = format!("{} waits: {why}", part.id);
+                self.expansion.undecided.entry(part.served.object_type.kind).or_insert_with(|| why.clone());
+                self.expansion.lag(readiness::waiting(why));
                 is_usable = false;
                 Vec::new()
             }
@@ -89,9 +90,11 @@ impl<'a> Expander<'a> {
         let is_unwanted = wanted.is_empty() && is_usable && part.for_each.is_none();
         let is_settled = |(_, wanted): &(Value, Wanted)| {
             let child = self.around.children.get(&wanted.key);
-            readiness::lag(&wanted.key, child).is_none() && child == Some(&wanted.over(child.cloned()))
+            readiness::lag(&wanted.key, child).is_none() && child.is_some_and(|child| wanted.was_applied_to(child))
         };
-        self.settled.extend((self.around.is_rehearsal && wanted.iter().all(is_settled)).then_some(&*part.id));
+        if self.around.is_rehearsal && part.ready_when.is_none() && wanted.iter().all(is_settled) {
+            self.settled.insert(&part.id);
+        }
         for (item, wanted) in wanted {
             let mut child = self.around.children.get(&wanted.key).cloned();
             if self.around.is_rehearsal {

@@ -142,9 +142,12 @@ fn an_address_that_another_user_has_is_a_conflict_that_names_the_field() {
     let address = json!({"email": "ada@example.com"});
     sso.provide("User", "ada", address.clone());
     sso.expect(&sso.declare("User", "new", address.clone()), "Conflict", &["spec.email", "duplicateEmailsAllowed"]);
-    let edited = sso.provide("User", "edited", json!({}));
+    let edited = sso.provide("User", "edited", json!({"output": {}}));
     sso.edit(&edited, address);
     sso.expect(&edited, "Conflict", &["spec.email"]);
+    let secret = Handle::new("Secret", &sso.ns, "edited-user");
+    sso.delete(&secret);
+    becomes(|| sso.kube.find(&secret).unwrap().is_some(), true);
 }
 
 #[test]

@@ -57,12 +57,13 @@ impl<K: Kind> Pass<'_, K> {
             }
         }
         if !plan.steps.is_empty() {
-            return Ok(drift(
-                self.info.noun,
-                thing.is_some(),
-                mark.is_some() || intent.claimant().adopt,
-                plan.summaries(),
-            ));
+            let found = thing.as_ref().map(Thing::mark);
+            let way_out = match &found {
+                Some(Some(_)) if mark.is_none() => "; it has another owner",
+                Some(None) if !intent.claimant().adopt => ", or set spec.mode: Manage and spec.adopt: true to apply it",
+                _ => ", or set spec.mode: Manage to apply it",
+            };
+            return Ok(drift(self.info.noun, found.is_some(), way_out, plan.summaries()));
         }
         Ok(self.conclude(&intent, plan))
     }
@@ -72,7 +73,7 @@ impl<K: Kind> Pass<'_, K> {
         use Class::{Failed, Refused, Rejected};
         if matches!(
             error.class,
-            Failed | Rejected | Refused(Reason::Immutable | Reason::InvalidSpec | Reason::Forbidden)
+            Failed | Rejected | Refused(Reason::Immutable | Reason::InvalidSpec | Reason::Forbidden | Reason::Conflict)
         ) && let Ok(Some(thing)) = self.observe(api, place, &intent.mark, Some(&intent.desired)).await
             && intent.claimant().recognise(thing.mark().as_ref()).is_some()
             && let Ok(publication) = self.publication(intent, &thing, true)
@@ -221,14 +222,13 @@ impl<K: Kind> Pass<'_, K> {
 }
 
 /// The report of steps that are not taken, since the resource only observes.
-fn drift(noun: &str, exists: bool, may_have_it: bool, plan: Vec<Summary>) -> Report {
+fn drift(noun: &str, exists: bool, way_out: &str, plan: Vec<Summary>) -> Report {
     let state = match shorten(&fields(&plan), LONGEST_LIST) {
         _ if !exists => "does not exist. Check its name".into(),
         names if names.is_empty() => "differs from the spec: see status.plan. Change the spec".into(),
         names => format!("differs from the spec in {names}: see status.plan. Change the spec"),
     };
-    let adoption = if may_have_it { "" } else { " and spec.adopt: true" };
-    let message = format!("The {noun} {state}, or set spec.mode: Manage{adoption} to apply it.");
+    let message = format!("The {noun} {state}{way_out}.");
     Report { plan, ..Report::new(Reason::Drifted, &message, Next::Drift) }
 }
 

@@ -66,7 +66,9 @@ impl Reservations {
                     "spec.storageCapacity is {wanted} GiB, above the {limit} in {line}. Ask for less, or have that raised."
                 )));
             }
-            let others: Vec<&str> = usage.keys().filter_map(|other| other.rsplit('/').next()).take(NAMED).collect();
+            // What another cluster has in a namespace of this name counts for nothing, and is not told of.
+            let counted = usage.iter().filter(|(_, size)| **size > 0);
+            let others: Vec<&str> = counted.filter_map(|(other, _)| other.rsplit('/').next()).take(NAMED).collect();
             return Err(Error::forbidden(format!(
                 "spec.storageCapacity is {} GiB, but this namespace's other file systems, such as {others:?}, already \
                  have {used} of the {} in {}. Ask for less, delete one, or have that raised. Retained ones count too: \

@@ -58,9 +58,11 @@ pub fn takes_any(profile: &Value) -> bool {
 }
 
 pub fn has_marks(profile: &Value) -> bool {
-    MARKS
-        .iter()
-        .all(|name| list(&profile["attributes"]).iter().any(|it| fields::essence(it) == fields::essence(&mark(name))))
+    let has = |wanted: Value| {
+        let mut named = list(&profile["attributes"]).iter().filter(|it| it["name"] == wanted["name"]);
+        named.any(|it| fields::essence(it) == fields::essence(&wanted))
+    };
+    MARKS.map(mark).into_iter().all(has)
 }
 
 /// Only administrators see or change it.

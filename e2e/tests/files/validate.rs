@@ -14,7 +14,6 @@ fn every_error_comes_at_once_with_its_line_its_field_and_what_was_meant() {
             "spec.redirectUri",
             "Did you mean redirectUris?",
         ),
-        ("Realm", "platform", "  accessTokenLifespan: 5m", "spec.accessTokenLifespan", "with no unit"),
         ("Client", "platform", "  mode: Observer", "spec.mode", "Did you mean Observe?"),
         ("Client", "platform", "  attributes: {a.b: true}", "spec.attributes.a.b", "Put it in quotes"),
         ("Client", "platform", "  serviceAccountRoles: {}", "spec.serviceAccountRoles", "serviceAccountsEnabled"),
@@ -46,6 +45,7 @@ fn every_error_comes_at_once_with_its_line_its_field_and_what_was_meant() {
         assert!(finding["message"].as_str().unwrap().contains(words), "{finding}");
     }
     validate(&text).ends(1, &["--> <stdin>:21:3", "21 |   redirectUri: [", "10 errors and 0 warnings"]);
+    validate(format!("{PLATFORM}  accessTokenLifespan: 5m\n")).ends(1, &["spec.accessTokenLifespan", "with no unit"]);
 }
 
 #[test]

@@ -122,3 +122,19 @@ fn a_client_can_move_once_its_realm_is_gone() {
     sso.edit(&client, json!({"realmRef": {"name": other}}));
     assert!(sso.ready(&client)["outputs"]["issuer"].as_str().unwrap().ends_with(&other));
 }
+
+#[test]
+fn uninstalling_by_the_manual_leaves_logins_working_and_secrets_in_place() {
+    let sso = Sso::new();
+    let person = json!({"email": "ada@example.com", "firstName": "Ada", "lastName": "L", "generatePassword": true});
+    let resources = [sso.client("shop", json!({"serviceAccountsEnabled": true})), sso.provide("User", "ada", person)];
+    for resource in &resources {
+        sso.edit(resource, json!({"mode": "Observe"}));
+    }
+    let page = std::fs::read_to_string(fairlead_lab::checkout("docs/upgrade.md")).unwrap();
+    sso.kubectl(page.lines().find_map(|line| line.strip_prefix("kubectl ")).unwrap(), "").ends(0, &[]);
+
+    assert_eq!(sso.kubectl("get fairlead -A -o name", "").ends(0, &[]).out, "");
+    sso.log_in("shop-oidc").unwrap();
+    sso.log_in_as("ada", &sso.kube.secret(&sso.ns, "ada-user").unwrap()["password"]).unwrap();
+}

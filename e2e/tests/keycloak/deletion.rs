@@ -132,7 +132,8 @@ fn uninstalling_by_the_manual_leaves_logins_working_and_secrets_in_place() {
         sso.edit(resource, json!({"mode": "Observe"}));
     }
     let page = std::fs::read_to_string(fairlead_lab::checkout("docs/upgrade.md")).unwrap();
-    sso.kubectl(page.lines().find_map(|line| line.strip_prefix("kubectl ")).unwrap(), "").ends(0, &[]);
+    let deletion = page.lines().find_map(|line| line.strip_prefix("kubectl ")).unwrap();
+    sso.kubectl(&format!("{deletion} --timeout=3m"), "").ends(0, &[]);
 
     assert_eq!(sso.kubectl("get fairlead -A -o name", "").ends(0, &[]).out, "");
     sso.log_in("shop-oidc").unwrap();

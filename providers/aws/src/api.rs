@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     client::Client,
-    fsx::{Inventory, Reservations},
+    region::{inventory::Inventory, quota::Reservations},
 };
 
 /// The client, and what all resources on the connection know together.

@@ -12,10 +12,9 @@ use url::Url;
 use crate::{
     api::Aws,
     client::Client,
-    credentials,
-    fsx::{self, Inventory, Reservations},
-    iam,
+    credentials, fsx, iam,
     places::{ACCOUNT, CONNECTION, REGION},
+    region::{inventory::Inventory, quota::Reservations},
     spec::Spec,
 };
 

@@ -5,11 +5,11 @@
 //! in `tags` the mark and the record of what was declared.
 //!
 //! ```text
-//! connection -> fsx, iam -> grant  -> spec, places
-//!                      '--> client -> fault
+//! connection -> fsx, iam -> grant -> spec, places
+//!                      '--> api -> region -> client -> fault
 //! ```
 //!
-//! A pass is given the open connection as `api`: the client, and what the FSx kinds on it know together.
+//! A pass is given the open connection as `api`: the client, and what the FSx kinds on it know of its `region`.
 
 mod api;
 mod client;
@@ -20,6 +20,7 @@ mod fsx;
 mod grant;
 mod iam;
 mod places;
+mod region;
 mod spec;
 mod tags;
 

@@ -5,12 +5,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::{
-    calls::Collection,
     engine::Entity,
-    inventory::Inventory,
     kinds::{Association, Backup, FileSystem, Svm, Volume},
 };
-use crate::tags;
+use crate::{
+    region::{calls::Collection, inventory::Inventory},
+    tags,
+};
 
 /// How many things have their tags read at once, where descriptions show none.
 const AT_A_TIME: usize = 8;

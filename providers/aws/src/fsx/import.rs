@@ -10,13 +10,17 @@ use fairlead_core::{
 use serde_json::{Value, json};
 
 use super::{
-    calls::Collection,
     census::{Thing, list},
     engine::{Entity, Phase, go_together},
-    fields::{self, Fields},
     kinds::{Association, Backup, FileSystem, Svm, Volume},
 };
-use crate::api::Aws;
+use crate::{
+    api::Aws,
+    region::{
+        calls::Collection,
+        fields::{self, Fields},
+    },
+};
 
 /// Fields of descriptions that AWS draws, derives or reports, as opposed to settings.
 const REPORTED: &str = "administrativeActions creationTime dnsName endpointIpAddress endpoints failureDetails fileSystemId \

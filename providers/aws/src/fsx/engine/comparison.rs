@@ -9,7 +9,7 @@ use super::{
     observed::Observed,
 };
 use crate::{
-    fsx::fields::{self, Fields},
+    region::fields::{self, Fields},
     tags::Record,
 };
 

@@ -11,12 +11,12 @@ use serde_json::Value;
 
 use super::table::Table;
 use crate::{
-    fsx::{
-        claim::Claim,
+    fsx::claim::Claim,
+    grant::Grant,
+    region::{
         fields::{self, Fields},
         quota::Quota,
     },
-    grant::Grant,
     tags,
 };
 

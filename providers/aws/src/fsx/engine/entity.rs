@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::{desired::Desired, observed::Observed, table::Table};
 use crate::{
-    fsx::{
+    fsx::mount::Mount,
+    grant::Grant,
+    region::{
         calls::{Call, Write},
         fields::Fields,
         inventory::Inventory,
-        mount::Mount,
     },
-    grant::Grant,
 };
 
 /// What is particular to one sort of thing.

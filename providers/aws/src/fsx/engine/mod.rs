@@ -30,8 +30,12 @@ pub use self::{
     stages::go_together,
     table::{Stage, Table, Timing},
 };
-use super::{POLL, attempt::Attempt, quota};
-use crate::{api::Aws, grant::Grant};
+use super::POLL;
+use crate::{
+    api::Aws,
+    grant::Grant,
+    region::{attempt::Attempt, quota},
+};
 
 pub struct Engine<E>(pub E);
 

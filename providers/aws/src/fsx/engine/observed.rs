@@ -4,7 +4,7 @@ use fairlead_core::{Mark, Strings, Thing, digest};
 use serde_json::Value;
 
 use crate::{
-    fsx::{calls::Collection, fields, updates::Updates},
+    region::{calls::Collection, fields, updates::Updates},
     tags,
 };
 

@@ -5,7 +5,7 @@ use fairlead_core::{Class, Error, Result};
 use super::{entity::Entity, observed::Observed};
 use crate::{
     api::Aws,
-    fsx::{
+    region::{
         calls::{self, Call, Collection},
         inventory::Effect,
     },

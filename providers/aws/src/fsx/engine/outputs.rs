@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::{desired::Desired, entity::Entity, observed::Observed};
 use crate::{
-    fsx::{calls::Collection, mount::Mount},
+    fsx::mount::Mount,
     places::{ACCOUNT, CONNECTION, REGION},
+    region::calls::Collection,
 };
 
 /// The levels of a place that a thing passes on, so that its children find theirs.

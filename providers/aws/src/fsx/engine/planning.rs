@@ -14,8 +14,8 @@ use super::{
     stages::Stages,
 };
 use crate::{
-    fsx::{
-        POLL,
+    fsx::POLL,
+    region::{
         attempt::Attempt,
         calls::{self, Call, Write},
         fields::{self, Fields},

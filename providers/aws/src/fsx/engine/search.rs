@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::desired::Desired;
 use crate::{
     api::Aws,
-    fsx::{POLL, attempt::Attempt, calls::Collection, inventory::Inventory},
+    fsx::POLL,
+    region::{attempt::Attempt, calls::Collection, inventory::Inventory},
 };
 
 /// The description of the thing, if it exists.

@@ -16,8 +16,8 @@ use super::{
     table::Timing,
 };
 use crate::{
-    fsx::{
-        POLL,
+    fsx::POLL,
+    region::{
         calls::Call,
         fields::{self, Fields},
     },

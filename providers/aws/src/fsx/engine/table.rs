@@ -1,6 +1,6 @@
 //! How FSx treats one sort of thing, as data.
 
-use crate::fsx::{calls::Collection, fields};
+use crate::region::{calls::Collection, fields};
 
 /// A name in these lists stands for every field whose path runs through it.
 pub struct Table {

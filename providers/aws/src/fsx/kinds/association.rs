@@ -11,12 +11,12 @@ use super::{
     shared::{Count, Id, Reference, S3Path, Text, Word},
 };
 use crate::{
-    fsx::{
+    fsx::engine::{Desired, Entity, Observed, Table},
+    grant::Grant,
+    region::{
         calls::{Call, Collection, Write},
-        engine::{Desired, Entity, Observed, Table},
         fields::{self, Fields},
     },
-    grant::Grant,
 };
 
 const POLICIES: [&str; 2] = ["s3.autoImportPolicy.events", "s3.autoExportPolicy.events"];

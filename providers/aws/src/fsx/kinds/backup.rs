@@ -10,12 +10,10 @@ use super::{
     shared::{Id, Reference},
 };
 use crate::{
-    fsx::{
-        calls::Collection,
-        engine::{Desired, Entity, Observed, Table},
-    },
+    fsx::engine::{Desired, Entity, Observed, Table},
     grant::Grant,
     places,
+    region::calls::Collection,
 };
 
 blocks! {

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::{blocks, require};
 use crate::{
-    fsx::{
+    fsx::engine::{Observed, Phase},
+    region::{
         calls,
-        engine::{Observed, Phase},
         fields::{self, Fields},
     },
     spec::Arn,

@@ -11,11 +11,9 @@ use super::{
     shared::{Directory, Id, Reference, Text, Word},
 };
 use crate::{
-    fsx::{
-        calls::Collection,
-        engine::{Desired, Entity, Observed, Table},
-    },
+    fsx::engine::{Desired, Entity, Observed, Table},
     grant::Grant,
+    region::calls::Collection,
 };
 
 const LONGEST_NAME: usize = 47;

@@ -12,13 +12,12 @@ use super::{
 };
 use crate::{
     fsx::{
-        calls::Collection,
         claim::{self, Claim, VolumeClaim},
         engine::{Desired, Entity, Observed, Table, immutable},
-        fields::Fields,
         mount::Mount,
     },
     grant::Grant,
+    region::{calls::Collection, fields::Fields},
 };
 
 const ZFS: &str = "openZFSConfiguration";

@@ -8,10 +8,9 @@ use super::{
     requests::{self, HOLDS_RETAINED, LINKED},
 };
 use crate::{
-    fsx::{
-        POLL,
+    fsx::{POLL, engine::Desired},
+    region::{
         calls::{self, Collection},
-        engine::Desired,
         fields::{self, Fields},
         inventory::Inventory,
     },

@@ -13,19 +13,21 @@ use self::spec::Spec;
 use super::{Backup, info, parent::Parent, require};
 use crate::{
     fsx::{
-        calls::{Call, Collection},
         claim::{self, Claim},
         engine::{
             Desired, Entity, Observed, Stage, Table,
             Timing::{AfterOptimising, Anytime, Rationed},
         },
-        fields::Fields,
-        inventory::Inventory,
         mount::Mount,
-        quota::Quota,
     },
     grant::Grant,
     places,
+    region::{
+        calls::{Call, Collection},
+        fields::Fields,
+        inventory::Inventory,
+        quota::Quota,
+    },
     spec::Tenant,
 };
 

@@ -3,11 +3,15 @@
 use serde_json::{Value, json};
 
 use super::{ROOT, Spec, block_of};
-use crate::fsx::{
-    calls::{Call, Collection, Write},
-    engine::Observed,
-    fields::{self, Fields},
-    kinds::shared::{ZfsSettings, final_backup, within},
+use crate::{
+    fsx::{
+        engine::Observed,
+        kinds::shared::{ZfsSettings, final_backup, within},
+    },
+    region::{
+        calls::{Call, Collection, Write},
+        fields::{self, Fields},
+    },
 };
 
 const ALIASES: &str = "windowsConfiguration.aliases";

@@ -7,10 +7,12 @@ use fairlead_core::{Error, Result};
 use serde_json::{Value, json};
 
 use super::{BLOCKS, CAPACITY, FileSystem, block_of};
-use crate::fsx::{
-    engine::{Desired, immutable},
-    fields::{self, Fields},
-    kinds::require,
+use crate::{
+    fsx::{
+        engine::{Desired, immutable},
+        kinds::require,
+    },
+    region::fields::{self, Fields},
 };
 
 /// A request or a description, seen as its type of file system.

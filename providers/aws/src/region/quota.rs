@@ -58,30 +58,31 @@ impl Reservations {
             let used = usage.entry(other.clone()).or_default();
             *used = (*used).max(*size);
         }
-        let used: u64 = usage.values().sum();
-        if used + quota.wanted > quota.limit {
-            if used == 0 {
-                let Quota { wanted, limit, line, .. } = quota;
-                return Err(Error::forbidden(format!(
-                    "spec.storageCapacity is {wanted} GiB, above the {limit} in {line}. Ask for less, or have that raised."
-                )));
-            }
-            // What another cluster has in a namespace of this name counts for nothing, and is not told of.
-            let counted = usage.iter().filter(|(_, size)| **size > 0);
-            let others: Vec<&str> = counted.filter_map(|(other, _)| other.rsplit('/').next()).take(NAMED).collect();
-            return Err(Error::forbidden(format!(
-                "spec.storageCapacity is {} GiB, but this namespace's other file systems, such as {others:?}, already \
-                 have {used} of the {} in {}. Ask for less, delete one, or have that raised. Retained ones count too: \
-                 `fairlead status --orphans` lists those.",
-                quota.wanted, quota.limit, quota.line
-            )));
-        }
+        quota.check(&usage)?;
         reservations.insert(owner.into(), (quota.wanted, Instant::now()));
         Ok(())
     }
 }
 
 impl Quota {
+    /// Refuses what is wanted if the namespace's other file systems leave no room for it.
+    fn check(&self, others: &Usage) -> Result<()> {
+        let (Self { wanted, limit, line, .. }, used) = (self, others.values().sum::<u64>());
+        // What another cluster has in a namespace of this name counts for nothing, and is not told of.
+        let counted = others.iter().filter(|(_, size)| **size > 0);
+        let names: Vec<&str> = counted.filter_map(|(other, _)| other.rsplit('/').next()).take(NAMED).collect();
+        let problem = match used {
+            _ if used + wanted <= *limit => return Ok(()),
+            0 => format!("above the {limit} in {line}. Ask for less, or have that raised"),
+            _ => format!(
+                "but this namespace's other file systems, such as {names:?}, already have {used} of the {limit} in \
+                 {line}. Ask for less, delete one, or have that raised. Retained ones count too: `fairlead status \
+                 --orphans` lists those"
+            ),
+        };
+        Err(Error::forbidden(format!("spec.storageCapacity is {wanted} GiB, {problem}.")))
+    }
+
     /// What the memos in the namespace say is being created. Unlike reservations, these outlive the operator.
     fn under_way(&self, lookup: &dyn Lookup) -> Usage {
         #[derive(Deserialize)]
@@ -100,4 +101,23 @@ pub fn capacity(file_system: &Value) -> u64 {
     let updates = Updates::of(file_system, |_| ());
     let targets = updates.under_way().filter_map(|update| update.target.get("storageCapacity"));
     targets.chain([fields::get(file_system, "storageCapacity")]).filter_map(Value::as_u64).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_names_only_the_file_systems_that_count() {
+        let quota = |limit| Quota {
+            limit,
+            line: "the grant".into(),
+            wanted: 1200,
+            resource: Key::new("FSXFileSystem", "a", "new"),
+        };
+        let others = Usage::from([("FSXFileSystem/a/old".into(), 1200), ("FSXFileSystem/a/foreign".into(), 0)]);
+        assert_eq!(quota(2400).check(&others), Ok(()));
+        let message = quota(2399).check(&others).unwrap_err().message;
+        assert!(message.contains(r#"such as ["old"], already have 1200 of the 2399"#), "{message}");
+    }
 }

@@ -50,7 +50,7 @@ impl Unsent {
 /// Gives a builder of the SDK these fields of a JSON object, which must have no others.
 macro_rules! fill {
     ($builder:expr, $json:expr, $($field:ident)*) => {pastey::paste! {{
-        let mut unsent = $crate::fsx::calls::json::Unsent::new($json);
+        let mut unsent = $crate::region::calls::json::Unsent::new($json);
         let builder = $builder $(.[<set_ $field>](unsent.take(stringify!($field))?))*;
         unsent.finish()?;
         builder

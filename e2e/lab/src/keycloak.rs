@@ -155,6 +155,15 @@ impl Admin {
         self.send("GET", path, &Value::Null)
     }
 
+    /// Deletes the realms whose names are picked.
+    pub fn delete_realms(&self, picks: impl Fn(&str) -> bool) -> Result<()> {
+        let realms = self.get("?briefRepresentation=true")?;
+        let names = realms.as_array().into_iter().flatten().filter_map(|realm| realm["realm"].as_str());
+        names
+            .filter(|name| picks(name))
+            .try_for_each(|name| self.call("DELETE", &format!("/{name}"), &Value::Null).map(drop))
+    }
+
     /// A client, if it and its realm exist.
     pub fn client(&self, realm: &str, client_id: &str) -> Result<Option<Value>> {
         let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("clientId", client_id).finish();

@@ -67,11 +67,7 @@ wraps_scene!(Sso);
 impl Drop for Sso {
     fn drop(&mut self) {
         self.kill();
-        let realms = self.admin.get("?briefRepresentation=true").unwrap_or_default();
-        let names = realms.as_array().into_iter().flatten().filter_map(|realm| realm["realm"].as_str());
-        for name in names.filter(|name| name.split('-').next() == Some(&self.ns)) {
-            self.admin.call("DELETE", &format!("/{name}"), &Value::Null).ok();
-        }
+        self.admin.delete_realms(|name| name.split('-').next() == Some(&self.ns)).ok();
     }
 }
 

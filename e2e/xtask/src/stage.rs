@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fairlead_lab::{Cloud, ControlPlane, Keycloak, Moto, Operator, Pod, Scratch, install};
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub struct Stage {
     pub plane: ControlPlane,
@@ -43,10 +43,7 @@ impl Stage {
 
     /// Deletes all but master.
     pub fn delete_realms(&self) -> Result<()> {
-        let realms = self.keycloak.admin.get("?briefRepresentation=true")?;
-        let names = realms.as_array().into_iter().flatten().filter_map(|realm| realm["realm"].as_str());
-        let delete = |name| self.keycloak.admin.send("DELETE", &format!("/{name}"), &Value::Null).map(drop);
-        names.filter(|name| *name != "master").try_for_each(delete)
+        self.keycloak.admin.delete_realms(|name| name != "master")
     }
 
     /// Starts an operator as the chart does.

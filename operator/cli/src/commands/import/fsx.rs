@@ -5,7 +5,7 @@ use clap::Args;
 use fairlead_core::{import::Import, pass::Registry};
 use serde_json::json;
 
-use super::Through;
+use super::Shared;
 use crate::{access::Access, terminal};
 
 #[derive(Args)]
@@ -17,12 +17,13 @@ pub struct Options {
     #[arg(long, value_name = "URL", requires = "region")]
     endpoint_url: Option<String>,
     #[command(flatten)]
-    pub(super) through: Through,
+    pub(super) shared: Shared,
 }
 
 pub async fn import(registry: &Registry, access: &Access, options: &Options) -> Result<Import> {
     let spec = options.region.as_ref().map(|region| json!({"region": region, "endpointUrl": options.endpoint_url}));
-    let api = options.through.open(registry, access, "AWSConnection", spec.map(|spec| (spec, String::new()))).await?;
+    let api =
+        options.shared.through.open(registry, access, "AWSConnection", spec.map(|spec| (spec, String::new()))).await?;
     let _spinner = terminal::progress("Reading the account", None);
-    Ok(fairlead_aws::import(&api, options.through.name()).await?)
+    Ok(fairlead_aws::import(&api, options.shared.through.name()).await?)
 }

@@ -8,7 +8,7 @@ use fairlead_core::{import::Import, pass::Registry};
 use fairlead_keycloak::import::{self as importer, Exports};
 use serde_json::{Value, json};
 
-use super::{GIVEN, Through};
+use super::{GIVEN, Shared};
 use crate::{
     access::Access,
     manifests::{self, File, findings::Finding},
@@ -43,14 +43,14 @@ pub struct Options {
     #[arg(long)]
     skip_users: bool,
     #[command(flatten)]
-    pub(super) through: Through,
+    pub(super) shared: Shared,
 }
 
 pub async fn import(registry: &Registry, access: &Access, options: &Options) -> Result<Import> {
-    let (connection, realm) = (options.through.name().map(String::from), options.realm.as_deref());
+    let (connection, realm) = (options.shared.through.name().map(String::from), options.realm.as_deref());
     let how = importer::Options { connection, skip_users: options.skip_users, with_secrets: options.show_secrets };
     if let Some(realm) = realm.filter(|_| options.files.is_empty()) {
-        let api = options.through.open(registry, access, "KeycloakConnection", login(options)?).await?;
+        let api = options.shared.through.open(registry, access, "KeycloakConnection", login(options)?).await?;
         let _spinner = terminal::progress("Reading the realm", None);
         return Ok(importer::from_server(&api, realm, &how).await?);
     }

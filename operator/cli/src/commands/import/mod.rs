@@ -37,15 +37,22 @@ pub enum Source {
     Metacontroller(metacontroller::Options),
 }
 
+/// What an import of things takes, whatever their provider.
+#[derive(Args)]
+struct Shared {
+    /// Give each resource mode: Observe, to see in the cluster what it would change before it may
+    #[arg(long)]
+    observe: bool,
+    #[command(flatten)]
+    through: Through,
+}
+
 /// How imported resources reach their things. A live import goes through the same connection.
 #[derive(Args)]
 struct Through {
     /// The connection that the resources name, and that is used unless an address is given
     #[arg(long, value_name = "NAME", default_value = "default")]
     connection: String,
-    /// Give each resource mode: Observe, to see in the cluster what it would change before it may
-    #[arg(long)]
-    observe: bool,
     #[command(flatten)]
     trusted: Trusted,
 }
@@ -86,17 +93,17 @@ impl Through {
 const GIVEN: &str = "given";
 
 pub async fn run(registry: &Registry, access: &Access, source: &Source) -> Result<ExitCode> {
-    let (mut import, through, show_secrets) = match source {
+    let (mut import, shared, show_secrets) = match source {
         Source::Keycloak(options) => {
-            (keycloak::import(registry, access, options).await?, &options.through, options.show_secrets)
+            (keycloak::import(registry, access, options).await?, &options.shared, options.show_secrets)
         }
         Source::Metacontroller(options) => {
             return metacontroller::run(registry, access, options).map(|()| ExitCode::SUCCESS);
         }
-        Source::Fsx(options) => (fsx::import(registry, access, options).await?, &options.through, false),
+        Source::Fsx(options) => (fsx::import(registry, access, options).await?, &options.shared, false),
     };
     vetting::vet(registry, &mut import).await;
-    import.resources.iter_mut().filter(|_| through.observe).for_each(|it| it.spec["mode"] = "Observe".into());
+    import.resources.iter_mut().filter(|_| shared.observe).for_each(|it| it.spec["mode"] = "Observe".into());
     terminal::print(&writing::manifests(&import, access.namespace.as_deref(), show_secrets)?)?;
     terminal::tell(&writing::account(&import, show_secrets));
     Ok(ExitCode::SUCCESS)

@@ -1,6 +1,6 @@
 //! Resources below their parents, and the causes of their trouble.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fairlead_core::{Key, Lookup, Object, Reason, pass::Registry};
 use fairlead_runtime::inspection::{Snapshot, parent_of};
@@ -74,14 +74,13 @@ impl Node {
         Self { parent: parent_of(registry, resource), state, message }
     }
 
-    fn absent(key: &Key, cluster: &Snapshot) -> Self {
+    fn absent(namesake: Option<&Key>, cluster: &Snapshot) -> Self {
         let (state, message) = if cluster.is_partial() {
             (State::Unknown, "It does not exist, or your account may not read it.")
         } else {
             (State::Missing, "It does not exist. Create it.")
         };
-        let namesake = cluster.objects().find(|it| (it.key.kind(), it.key.name()) == (key.kind(), key.name()));
-        let advice = namesake.map(|it| format!(" If {} is meant, name its namespace in the reference.", it.key));
+        let advice = namesake.map(|it| format!(" If {it} is meant, name its namespace in the reference."));
         Self { parent: None, state, message: format!("{message}{}", advice.unwrap_or_default()) }
     }
 }
@@ -91,11 +90,14 @@ impl Forest {
     pub fn of(registry: &Registry, cluster: &Snapshot, scope: Option<&str>) -> Self {
         let is_shown = |key: &&Key| registry.has(key.kind()) && scope.is_none_or(|it| key.namespace() == it);
         let mut open: Vec<Key> = cluster.objects().map(|it| &it.key).filter(is_shown).cloned().collect();
+        let by_name: HashMap<_, _> = cluster.objects().map(|it| ((it.key.kind(), it.key.name()), &it.key)).collect();
         let mut forest = Self::default();
         while let Some(key) = open.pop() {
             if !forest.nodes.contains_key(&key) {
-                let mut node =
-                    cluster.get(&key).map_or_else(|| Node::absent(&key, cluster), |it| Node::of(registry, &it));
+                let mut node = cluster.get(&key).map_or_else(
+                    || Node::absent(by_name.get(&(key.kind(), key.name())).copied(), cluster),
+                    |it| Node::of(registry, &it),
+                );
                 // Resources that name each other get a root all the same.
                 node.parent.take_if(|parent| forest.lineage(parent).any(|above| *above == key));
                 open.extend(node.parent.clone());

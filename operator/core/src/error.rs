@@ -80,7 +80,7 @@ impl Error {
     }
 
     /// Whether only an edit can help.
-    pub(crate) fn is_invalid(&self) -> bool {
+    pub fn is_invalid(&self) -> bool {
         self.class == Class::Refused(Reason::InvalidSpec)
     }
 

@@ -173,7 +173,13 @@ mod tests {
         let (desired, mark) = (desired(), mark());
         let observed = Observed::new("a", desired.request(&mark, "key"), serde_json::from_value(reply).ok()?);
         let place = &Place::on(&desired.key);
-        let situation = Situation { mark: Some(&mark), place, notes: &Value::Null, now: Timestamp::UNIX_EPOCH };
+        let situation = Situation {
+            mark: Some(&mark),
+            place,
+            ground: &Value::Null,
+            notes: &Value::Null,
+            now: Timestamp::UNIX_EPOCH,
+        };
         Some(update("Record", &desired, &observed, situation))
     }
 

@@ -3,16 +3,16 @@
 //! Keycloak's own export takes time with the square of the number of clients, all in one call. So it is asked for none,
 //! and they are read one by one.
 
-use std::collections::HashMap;
-
-use fairlead_core::{Error, Result};
+use fairlead_core::{Error, Result, Strings};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::{
     api::{Admin, Path},
-    fields::{entries, list, slot, text},
+    engine::links::{Member, Members},
+    fields::{entries, slot, text},
     kinds::is_secret_hidden,
+    sets::{Composites, Mappings},
 };
 
 const AT_A_TIME: usize = 8;
@@ -42,18 +42,12 @@ async fn own_roles(api: &Admin, realm: &Path, client: &Value) -> Result<Value> {
 /// Adds to an outline what its clients have besides: composites, scope mappings, service accounts and authorization.
 pub async fn complete(api: &Admin, realm: &Path, export: &mut Value) -> Result<()> {
     let Value::Array(clients) = export["clients"].take() else { return Ok(()) };
-    let names: HashMap<&str, &str> = clients.iter().map(|it| (text(&it["id"]), text(&it["clientId"]))).collect();
+    let mut names: Strings = clients.iter().map(|it| (text(&it["id"]).into(), text(&it["clientId"]).into())).collect();
     let of_clients = slot(export, "roles.client").as_object_mut().into_iter().flatten();
     for role in of_clients.filter_map(|(_, roles)| roles.as_array_mut()).flatten().filter(|it| it["composite"] == true)
     {
-        let included: Vec<Value> = api.get(&realm.join(&["roles-by-id", text(&role["id"]), "composites"])).await?;
-        role["composites"] = json!({"client": {}});
-        for it in included {
-            match names.get(text(&it["containerId"])) {
-                Some(client) => push(&mut role["composites"]["client"][client], it["name"].clone()),
-                None => push(&mut role["composites"]["realm"], it["name"].clone()),
-            }
-        }
+        let [of_realm, of_clients] = by_container(Composites::below(api, realm, role, &mut names).await?);
+        role["composites"] = json!({"realm": of_realm, "client": of_clients});
     }
 
     let servers_own = export["adminPermissionsClient"]["id"].clone();
@@ -110,10 +104,17 @@ pub async fn with_memberships(api: &Admin, realm: &Path, user: &Value) -> Result
 
 /// The names in a set of mappings.
 async fn roles_in(api: &Admin, mappings: &Path) -> Result<Value> {
-    let mappings: Value = api.get(mappings).await?;
-    let names = |roles: &Value| list(roles).iter().map(|role| role["name"].clone()).collect::<Value>();
-    let of_clients: Value = entries(&mappings["clientMappings"]).map(|(id, it)| (id, names(&it["mappings"]))).collect();
-    Ok(json!({"realmRoles": names(&mappings["realmMappings"]), "clientRoles": of_clients}))
+    let [of_realm, of_clients] = by_container(Mappings::read(api, mappings).await?);
+    Ok(json!({"realmRoles": of_realm, "clientRoles": of_clients}))
+}
+
+/// The names of the realm's roles among these, and those of each client's.
+fn by_container(roles: Members) -> [Value; 2] {
+    let (mut of_realm, mut of_clients) = (json!([]), json!({}));
+    for Member(client, name) in roles.into_keys() {
+        push(client.map_or(&mut of_realm, |client| &mut of_clients[client]), name.into());
+    }
+    [of_realm, of_clients]
 }
 
 /// Reads something of each item, a few at a time.

@@ -21,9 +21,7 @@ impl Namespaces {
         let selects = |selector: &Selector| lookup.labels_of(namespace).is_some_and(|it| selector.matches(&it));
         self.namespaces.iter().any(|name| &**name == namespace) || self.namespace_selector.as_ref().is_some_and(selects)
     }
-}
 
-impl Namespaces {
     /// For a connection that defines a kind, and whose `tenants` are nothing but namespaces: whether `namespace` is one
     /// of its admins. One that is no tenant either is refused.
     pub fn standing(connection: &Object, namespace: &str, lookup: &dyn Lookup) -> Result<bool> {

@@ -53,6 +53,11 @@ pub trait Kind: Send + Sync + 'static {
     /// Reads the thing. Gives nothing only if it is certainly absent, and may be created.
     async fn observe(&self, api: &Self::Api, query: Query<'_, Self::Desired>) -> Result<Option<Self::Observed>>;
 
+    /// For a thing that is absent: reads what its creation depends on, which becomes [`Situation::ground`].
+    async fn prospect(&self, _api: &Self::Api, _desired: &Self::Desired) -> Result<Value> {
+        Ok(Value::Null)
+    }
+
     /// Plans the steps that bring the thing, and the mark on it, nearer to what is desired.
     fn plan(
         &self,
@@ -233,6 +238,8 @@ pub struct Situation<'a> {
     pub mark: Option<&'a Mark>,
     /// Where the thing was looked for.
     pub place: &'a Place,
+    /// What [`Kind::prospect`] has found there. Null if the thing exists, or nothing could be read.
+    pub ground: &'a Value,
     /// The notes of the last step that had any.
     pub notes: &'a Value,
     /// The time.

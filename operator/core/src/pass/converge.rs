@@ -57,13 +57,7 @@ impl<K: Kind> Pass<'_, K> {
             }
         }
         if !plan.steps.is_empty() {
-            let found = thing.as_ref().map(Thing::mark);
-            let way_out = match &found {
-                Some(Some(_)) if mark.is_none() => "; it has another owner",
-                Some(None) if !intent.claimant().adopt => ", or set spec.mode: Manage and spec.adopt: true to apply it",
-                _ => ", or set spec.mode: Manage to apply it",
-            };
-            return Ok(drift(self.info.noun, found.is_some(), way_out, plan.summaries()));
+            return Ok(self.drift(&intent, thing.as_ref(), mark.is_some(), plan.summaries()));
         }
         Ok(self.conclude(&intent, plan))
     }
@@ -107,7 +101,7 @@ impl<K: Kind> Pass<'_, K> {
             return Ok(None);
         }
         let intent = self.resolve(&spec, site, common).await?;
-        let plan = self.assess(&intent, &intent.site.place, Some(thing))?.plan;
+        let plan = self.assess(&intent, &intent.site.place, Some(thing), &Value::Null)?.plan;
         let quiet = plan.steps.is_empty() && self.publication(&intent, thing, true)?.edits.is_empty();
         Ok(quiet.then(|| self.conclude(&intent, plan)))
     }
@@ -148,11 +142,11 @@ impl<K: Kind> Pass<'_, K> {
         intent.site.exclusion.iter().try_for_each(|exclusion| self.world.claim(exclusion))?;
         let (mut known, mut taken, mut last, mut rejected) = (None, Vec::new(), Vec::new(), false);
         for _ in 0..MOST_ROUNDS {
-            let thing = match known.take() {
-                Some(thing) => Some(thing),
-                None => self.observe(api, place, &intent.mark, Some(&intent.desired)).await?,
+            let (thing, ground) = match known.take() {
+                Some(thing) => (Some(thing), Value::Null),
+                None => self.look(api, place, intent).await?,
             };
-            let assessment = self.assess(intent, place, thing.as_ref())?;
+            let assessment = self.assess(intent, place, thing.as_ref(), &ground)?;
             *place = thing.as_ref().map_or_else(|| intent.site.place.clone(), |thing| intent.site.place.of(thing));
             if intent.observe_only || assessment.plan.steps.is_empty() {
                 self.notices.extend(repair_notice(&taken).filter(|_| was_settled));
@@ -188,6 +182,7 @@ impl<K: Kind> Pass<'_, K> {
         intent: &Intent<K>,
         place: &Place,
         thing: Option<&K::Observed>,
+        ground: &Value,
     ) -> Result<Assessment<K>> {
         if thing.is_none() && !intent.observe_only && self.had_irreplaceable_thing() {
             return Err(Error::lost(format!(
@@ -200,8 +195,24 @@ impl<K: Kind> Pass<'_, K> {
         // Children take outputs as the sign that their parent exists and is this resource's.
         self.outputs = (thing.is_none() || mark.is_err()).then(Strings::new);
         let mark = mark?;
-        let situation = Situation { mark: mark.as_ref(), place, notes: self.notes(), now: self.world.now() };
+        let situation = Situation { mark: mark.as_ref(), place, ground, notes: self.notes(), now: self.world.now() };
         Ok(Assessment { plan: self.kind.plan(&intent.desired, thing, situation)?, mark })
+    }
+
+    /// The report of steps that are not taken, since the resource only observes.
+    fn drift(&self, intent: &Intent<K>, thing: Option<&K::Observed>, is_ours: bool, plan: Vec<Summary>) -> Report {
+        let state = match shorten(&fields(&plan), LONGEST_LIST) {
+            _ if thing.is_none() => "does not exist. Check its name".into(),
+            names if names.is_empty() => "differs from the spec: see status.plan. Change the spec".into(),
+            names => format!("differs from the spec in {names}: see status.plan. Change the spec"),
+        };
+        let way_out = match thing.map(Thing::mark) {
+            Some(Some(_)) if !is_ours => "; it has another owner",
+            Some(None) if !intent.claimant().adopt => ", or set spec.mode: Manage and spec.adopt: true to apply it",
+            _ => ", or set spec.mode: Manage to apply it",
+        };
+        let message = format!("The {} {state}{way_out}.", self.info.noun);
+        Report { plan, ..Report::new(Reason::Drifted, &message, Next::Drift) }
     }
 
     /// The report of a plan that has no step left.
@@ -219,17 +230,6 @@ impl<K: Kind> Pass<'_, K> {
         };
         Report { plan: pending, ..report }
     }
-}
-
-/// The report of steps that are not taken, since the resource only observes.
-fn drift(noun: &str, exists: bool, way_out: &str, plan: Vec<Summary>) -> Report {
-    let state = match shorten(&fields(&plan), LONGEST_LIST) {
-        _ if !exists => "does not exist. Check its name".into(),
-        names if names.is_empty() => "differs from the spec: see status.plan. Change the spec".into(),
-        names => format!("differs from the spec in {names}: see status.plan. Change the spec"),
-    };
-    let message = format!("The {noun} {state}{way_out}.");
-    Report { plan, ..Report::new(Reason::Drifted, &message, Next::Drift) }
 }
 
 fn repair_notice(taken: &[Summary]) -> Option<Notice> {

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use self::resolve::Intent;
 pub use self::{
     connection::{Connection, admit},
     managed::{Listed, Managed, Surveyor},
@@ -119,7 +120,7 @@ impl<'a, K: Kind> Pass<'a, K> {
         mark: &Mark,
         desired: Option<&K::Desired>,
     ) -> Result<Option<K::Observed>> {
-        if self.preview.is_some() && self.lies_in_new_thing(place) {
+        if self.lies_in_new_thing(place) {
             return Ok(None);
         }
         self.kind
@@ -128,6 +129,14 @@ impl<'a, K: Kind> Pass<'a, K> {
                 Query { place, mark, notes: self.notes(), desired, now: self.world.now(), lookup: self.world },
             )
             .await
+    }
+
+    /// The thing that a resource declares or, if that is absent, the ground that it would be made on.
+    async fn look(&self, api: &K::Api, place: &Place, intent: &Intent<K>) -> Result<(Option<K::Observed>, Value)> {
+        Ok(match self.observe(api, place, &intent.mark, Some(&intent.desired)).await? {
+            None if !self.lies_in_new_thing(place) => (None, self.kind.prospect(api, &intent.desired).await?),
+            thing => (thing, Value::Null),
+        })
     }
 
     /// Takes the steps in order, each after its memo. Gives the thing if the last step knew it.

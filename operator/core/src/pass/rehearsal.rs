@@ -1,5 +1,7 @@
 //! A pass that stops where it would first write to its provider, and tells what it would do.
 
+use serde_json::Value;
+
 use super::{Pass, open, owned::Edit, resolve::Intent};
 use crate::{
     Action, Class, Depth, Error, Forecast, Key, Kind, Place, Preview, Reason, Result, Summary, Wait,
@@ -39,13 +41,13 @@ impl<K: Kind> Pass<'_, K> {
 
         let api = open::<K>(self.world, self.memo.as_ref().map_or(&intent.site.place, |memo| &memo.place), false)?;
         let place = self.settle_place(&api, &intent).await?;
-        let read = match listed {
-            None => self.observe(&api, &place, &intent.mark, Some(&intent.desired)).await?,
+        let (read, ground) = match listed {
+            None => self.look(&api, &place, &intent).await?,
             Some(_) if self.kind.needs_sweep(&intent.desired) => return Err(Error::failed("A listing is not enough.")),
-            Some(_) => None,
+            Some(_) => (None, Value::Null),
         };
         let thing = listed.or(read.as_ref());
-        let assessment = self.assess(&intent, &place, thing)?;
+        let assessment = self.assess(&intent, &place, thing, &ground)?;
         let mut steps = assessment.plan.summaries();
         let mut wait = match assessment.plan.wait {
             Some(Wait::Blocked(error)) => Err(error),
@@ -70,7 +72,7 @@ impl<K: Kind> Pass<'_, K> {
 
     /// Whether `place` lies in a thing that this preview has yet to make, and so holds nothing to read.
     pub(super) fn lies_in_new_thing(&self, place: &Place) -> bool {
-        place.ancestors().any(|above| self.world.maker(&above).is_some())
+        self.preview.is_some() && place.ancestors().any(|above| self.world.maker(&above).is_some())
     }
 
     /// What another thing brings with it will exist before this pass runs, and have no mark.

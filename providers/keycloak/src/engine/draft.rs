@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Payload, Table, record::Record};
+use super::{Table, acting::Payload, record::Record};
 use crate::fields;
 
 /// What Keycloak shows in place of a stored password.

@@ -77,8 +77,8 @@ pub trait Entity: Send + Sync + 'static {
         None
     }
 
-    /// A change of the realm that is part of a creation, unless the pass has found that it is not needed.
-    fn prepare_creation(_findings: &Findings) -> Option<&'static dyn Preparation> {
+    /// A change of the realm that is part of a creation, unless the [`Self::surroundings`] show that it is not needed.
+    fn prepare_creation(_surroundings: &Value) -> Option<&'static dyn Preparation> {
         None
     }
 

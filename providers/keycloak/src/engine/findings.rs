@@ -1,4 +1,4 @@
-//! What one pass has found out about things other than its object, so that its later rounds need not ask again.
+//! What one pass has read of things other than its object, so that its later rounds need not ask again. No plan sees it.
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -1,10 +1,15 @@
 //! The provider contract, once for every kind of Keycloak object.
+//!
+//! A kind is an [`Entity`] with a [`Table`]. `observation` reads its object, `planning` turns that into steps with no
+//! call, and `acting` takes them.
 
+mod acting;
 mod draft;
 mod entity;
 mod findings;
 pub mod links;
 pub mod marks;
+mod observation;
 mod places;
 mod planning;
 mod record;
@@ -15,14 +20,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use fairlead_core::{
     Error, Forecast, Inputs, Kind, KindInfo, Lookup, Mark, Object, Offers, Outputs, Page, Place, Plan, Query, Reason,
-    Result, Site, Situation, Thing, Wait,
+    Result, Site, Situation, Wait,
 };
 use jiff::Timestamp;
-use rand::distr::{Alphanumeric, SampleString};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
-use self::links::{At, Link, Wishes};
+use self::links::Link;
 pub use self::{
+    acting::{Op, Preparation, random_secret},
     draft::{Draft, MASK},
     entity::{Desired, Entity, Found, Observed, Release, Restraint},
     findings::Findings,
@@ -34,7 +39,6 @@ pub use self::{
 use crate::{
     api::{Admin, PAGE_SIZE, is_last_page},
     fields,
-    parent::Parent,
 };
 
 /// How often, at the least, something is looked for that only Keycloak can tell us of.
@@ -42,35 +46,6 @@ pub const POLL: Duration = Duration::from_secs(10);
 
 /// The label of a place that stands for something which a realm has to turn on.
 pub const FEATURE: &str = "realm setting";
-
-/// The finding of which members a creation can name, by their link.
-const NAMED_AT_BIRTH: &str = "members of a new object";
-
-pub enum Op {
-    /// Gives the new object back if `verbatim`.
-    Create {
-        payload: Payload,
-        verbatim: bool,
-        first: Option<&'static dyn Preparation>,
-    },
-    Update(Payload),
-    Link(links::Call),
-    Delete(Value),
-    /// A change of the realm that its objects need.
-    Prepare(&'static dyn Preparation),
-}
-
-#[async_trait]
-pub trait Preparation: Send + Sync {
-    async fn make(&self, api: &Admin, realm: &crate::api::Path) -> Result<()>;
-}
-
-/// The body of a write.
-pub struct Payload {
-    body: Value,
-    /// JSON pointers to fill with new secrets. Planning is pure, so they are drawn only when the step is taken.
-    generate: Vec<String>,
-}
 
 pub struct Engine<E>(pub E);
 
@@ -110,59 +85,11 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     async fn observe(&self, api: &Admin, query: Query<'_, Self::Desired>) -> Result<Option<Observed>> {
-        let place = query.place;
-        let mut observed = match (E::read(api, place, query.mark).await?, query.desired) {
-            (Found::It(body), _) => Some(Observed::new::<E>(place, body)),
-            (Found::NoParent(_), Some(desired)) if desired.foreseen.iter().any(|it| it.label() == FEATURE) => None,
-            (Found::NoParent(why), Some(_)) => return Err(absent(why)),
-            (Found::Traces(attributes), None) => {
-                Some(Observed::new::<E>(place, json!({E::TABLE.key: place.name(), "attributes": attributes})))
-            }
-            _ => None,
-        };
-        let Some(desired) = query.desired else {
-            if let Some(observed) = &mut observed {
-                let is_going = !Parent::stays(place, query.mark, query.lookup);
-                observed.obstacle = E::obstacle(api, place, &observed.body).await?.map(|obstacle| (obstacle, is_going));
-            }
-            return Ok(observed);
-        };
+        observation::observe::<E>(api, query).await
+    }
 
-        let body = observed.as_ref().map(|observed| &observed.body);
-        let surroundings = match &desired.refusal {
-            Some(refusal) => Err(refusal.clone()),
-            None => E::surroundings(api, desired, body).await,
-        };
-        let surroundings = match (surroundings, &mut observed) {
-            (Err(refusal), Some(it))
-                if refusal.is_forbidden() && it.mark().is_some_and(|mark| mark.owner == query.mark.owner) =>
-            {
-                let at = At::new(api, place, &E::TABLE, &it.body, &desired.findings)?;
-                let states = links::read(&at, E::TABLE.links, &Wishes::new()).await?;
-                it.links.extend(states);
-                it.restraint = Some((refusal, E::restrain(api, desired, it, query.lookup).await?));
-                return Ok(observed);
-            }
-            (surroundings, _) => surroundings?,
-        };
-        api.check(&desired.choices).await?;
-        if let Some(observed) = &mut observed {
-            let at = At::new(api, place, &E::TABLE, &observed.body, &desired.findings)?.expecting(&desired.foreseen);
-            observed.links.extend(links::read(&at, E::TABLE.links, &desired.links).await?);
-            observed.surroundings = surroundings;
-            // While a member is missing nothing is removed, which must not keep a withdrawn right alive.
-            if let Some((_, missing)) = links::first_missing(E::TABLE.links, &desired.links, &observed.links) {
-                let restraint = E::restrain(api, desired, observed, query.lookup).await?;
-                observed.restraint = (restraint.disable || !restraint.cut.is_empty()).then_some((missing, restraint));
-            }
-        } else if E::TABLE.links.iter().any(|link| link.precedes_creation() && desired.links.contains_key(link.field)) {
-            let unborn = (E::TABLE.defaults)(&json!(desired.fields));
-            let at = At::new(api, place, &E::TABLE, unborn, &desired.findings)?.expecting(&desired.foreseen);
-            let states = links::read(&at, E::TABLE.links, &desired.links).await?;
-            links::require_essentials(E::TABLE.links, &desired.links, &states)?;
-            desired.findings.note(NAMED_AT_BIRTH, links::at_birth(E::TABLE.links, &desired.links, &states));
-        }
-        Ok(observed)
+    async fn prospect(&self, api: &Admin, desired: &Self::Desired) -> Result<Value> {
+        observation::prospect::<E>(api, desired).await
     }
 
     fn plan(&self, desired: &Self::Desired, observed: Option<&Observed>, situation: Situation<'_>) -> Result<Plan<Op>> {
@@ -197,49 +124,7 @@ impl<E: Entity> Kind for Engine<E> {
     }
 
     async fn act(&self, api: &Admin, place: &Place, op: Op) -> Result<Option<Observed>> {
-        let in_realm = E::TABLE.marks == Marks::InRealm;
-        let (payload, is_new, verbatim) = match op {
-            Op::Create { payload, verbatim, first } => {
-                if let Some(preparation) = first {
-                    preparation.make(api, &realm_path(place)?).await?;
-                }
-                (payload, true, verbatim)
-            }
-            Op::Update(payload) => (payload, false, false),
-            Op::Link(call) => return call.make(api, place, &E::TABLE).await.map(|()| None),
-            Op::Prepare(preparation) => return preparation.make(api, &realm_path(place)?).await.map(|()| None),
-            Op::Delete(body) => {
-                E::delete(api, place, &body).await?;
-                if in_realm {
-                    marks::keep_in_realm(api, E::INFO.noun, place, &Value::Null).await?;
-                }
-                return Ok(None);
-            }
-        };
-
-        let mut body = payload.draw();
-        let (attributes, copy) = (body["attributes"].clone(), verbatim.then(|| body.clone()));
-        let secrets =
-            E::TABLE.secrets.iter().map(|path| fields::get(&body, path)).chain([&body["credentials"][0]["value"]]);
-        let secrets: Vec<String> = secrets.map(|secret| fields::text(secret).into()).collect();
-        let redact = |error: Error| error.redacting(secrets.iter().map(String::as_str));
-        E::TABLE.marks.scatter(&mut body);
-        // The mark goes before the object, and the record after it: neither may ever claim less than is so.
-        if is_new {
-            if in_realm {
-                marks::keep_in_realm(api, E::INFO.noun, place, &attributes).await?;
-            }
-            let id = E::create(api, place, body).await.map_err(redact)?;
-            return Ok(copy.zip(id).map(|(mut body, id)| {
-                body["id"] = id.into();
-                Observed::new::<E>(place, body)
-            }));
-        }
-        E::update(api, place, body).await.map_err(redact)?;
-        if in_realm {
-            marks::keep_in_realm(api, E::INFO.noun, place, &attributes).await?;
-        }
-        Ok(None)
+        acting::act::<E>(api, place, op).await
     }
 
     fn offers(&self, desired: &Self::Desired) -> Offers {
@@ -294,23 +179,6 @@ impl<E: Entity> Engine<E> {
         }
         needs
     }
-}
-
-impl Payload {
-    fn draw(mut self) -> Value {
-        for pointer in self.generate {
-            if let Some((parent, key)) = pointer.rsplit_once('/')
-                && let Some(Value::Object(entries)) = self.body.pointer_mut(parent)
-            {
-                entries.insert(key.into(), random_secret().into());
-            }
-        }
-        self.body
-    }
-}
-
-pub fn random_secret() -> String {
-    Alphanumeric.sample_string(&mut rand::rng(), 64)
 }
 
 /// Something that the spec names is not in Keycloak.

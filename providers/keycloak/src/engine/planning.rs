@@ -3,7 +3,7 @@
 use fairlead_core::{Action, Error, Place, Plan, Reason, Result, Situation, Step, Summary, Thing, Wait};
 use serde_json::{Value, json};
 
-use super::{Desired, Draft, Entity, Marks, NAMED_AT_BIRTH, Observed, Op, POLL, Record, Restraint, links, realm_of};
+use super::{Desired, Draft, Entity, Marks, Observed, Op, POLL, Record, Restraint, links, realm_of};
 use crate::fields;
 
 pub fn creation<E: Entity>(desired: &Desired<E::Context>, situation: Situation<'_>) -> Plan<Op> {
@@ -13,7 +13,7 @@ pub fn creation<E: Entity>(desired: &Desired<E::Context>, situation: Situation<'
         defaults.retain(|name, value| !value.is_null() && *value != "" && !table.recent.contains(&name.as_str()));
     }
     body[table.key] = desired.place.name().into();
-    let members = desired.findings.get(NAMED_AT_BIRTH).unwrap_or_default();
+    let members = &situation.ground["members"];
     for (field, names) in members.as_object().into_iter().flatten() {
         body[field] = names.clone();
     }
@@ -26,7 +26,7 @@ pub fn creation<E: Entity>(desired: &Desired<E::Context>, situation: Situation<'
     draft.set_record();
 
     let verbatim = desired.verbatim && desired.links.keys().all(|field| members.get(field).is_some());
-    let first = E::prepare_creation(&desired.findings);
+    let first = E::prepare_creation(&situation.ground["surroundings"]);
     let op = Op::Create { payload: draft.finish().1, verbatim, first };
     let step = Step::new(Action::Create, target::<E>(desired.place.name()), changes, op);
     let exclusion =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Importer, casting::Piece, is_on};
+use super::{Importer, by_name, is_on, piece::Piece};
 use crate::fields::{self, entries, list, text};
 
 const FIELD: &str = "authorizationSettings";
@@ -45,16 +45,16 @@ impl Importer<'_> {
             }
             settings[part] = own.into();
         }
-        let mut all: Vec<Value> = sorted(&settings["policies"]).into_iter().map(policy).collect();
+        let mut all: Vec<Value> = by_name(list(&settings["policies"])).into_iter().map(policy).collect();
         if !self.is_live {
             drop_scripts(piece, &mut all);
         }
         let (permissions, policies): (Vec<Value>, _) =
             all.into_iter().partition(|it| ["resource", "scope"].contains(&text(&it["type"])));
-        let resources: Vec<Value> = sorted(&settings["resources"]).into_iter().map(resource).collect();
+        let resources: Vec<Value> = by_name(list(&settings["resources"])).into_iter().map(resource).collect();
 
         // Keycloak's import makes a scope that only a resource names.
-        let mut scopes = sorted(&settings["scopes"]);
+        let mut scopes = by_name(list(&settings["scopes"]));
         let named: BTreeSet<&str> = resources.iter().flat_map(|it| list(&it["scopes"])).map(text).collect();
         let implied: Vec<&str> = named.into_iter().filter(|name| scopes.iter().all(|it| it["name"] != *name)).collect();
         scopes.extend(implied.into_iter().map(|name| json!({"name": name})));
@@ -69,12 +69,6 @@ impl Importer<'_> {
         // Keycloak turns this on with them.
         piece.set("serviceAccountsEnabled", true);
     }
-}
-
-fn sorted(items: &Value) -> Vec<Value> {
-    let mut items: Vec<Value> = list(items).iter().filter(|item| item.is_object()).cloned().collect();
-    items.sort_by(|one, other| text(&one["name"]).cmp(text(&other["name"])));
-    items
 }
 
 /// An object without the fields that are empty, or as in `implied`.

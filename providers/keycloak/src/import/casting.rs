@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fairlead_core::{
-    Mark, Strings,
+    Strings,
     import::{Imported, Mould, names},
 };
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::Importer;
+use super::{Importer, piece::Piece};
 use crate::{
     built_in::{BY_MEMBER, facts_of},
-    engine::{Entity, MASK},
-    fields::{self, entries, list, text},
+    engine::Entity,
+    fields::{self, entries, text},
 };
 
 /// Fields that Keycloak draws, derives from others, or no longer reads.
@@ -21,9 +21,6 @@ const INCIDENTAL: &str = "_id access authenticateByDefault clientRole composite 
     createdTimestamp disableableCredentialTypes id identityProviderAlias internalId keycloakVersion organizationId \
     otpSupportedApplications parentId requiredCredentials subGroupCount totp types updateProfileFirstLoginMode \
     userProfileMetadata";
-
-/// How the names of settings that hold a secret end.
-const SECRET_ENDINGS: [&str; 7] = ["apikey", "credential", "password", "privatekey", "salt", "secret", "secretkey"];
 
 /// One thing of an export.
 pub struct Source<'a> {
@@ -43,113 +40,6 @@ impl<'a> Source<'a> {
         };
         things.into_iter().filter(|thing| thing.is_object()).map(source).collect()
     }
-}
-
-/// A resource in the making. Its spec starts as the thing's representation.
-pub struct Piece {
-    pub resource: Imported,
-    pub is_built_in: bool,
-    /// Whether Keycloak's API takes no change of it.
-    pub is_locked: bool,
-    /// Whether it is to get no resource after all.
-    pub is_dropped: bool,
-    omissions: Vec<String>,
-}
-
-impl Piece {
-    pub fn omit(&mut self, sentence: impl Into<String>) {
-        self.omissions.push(sentence.into());
-    }
-
-    pub fn get(&self, path: &str) -> &Value {
-        fields::get(&self.resource.spec, path)
-    }
-
-    /// Gives a field a value. Null takes it away.
-    pub fn set(&mut self, path: &str, value: impl Into<Value>) {
-        match value.into() {
-            Value::Null => fields::remove(&mut self.resource.spec, path),
-            value => *fields::slot(&mut self.resource.spec, path) = value,
-        }
-    }
-
-    /// Gives a field a value, unless it has one.
-    pub fn assume(&mut self, path: &str, value: impl Into<Value>) {
-        if self.get(path).is_null() {
-            self.set(path, value);
-        }
-    }
-
-    pub fn take(&mut self, path: &str) -> Value {
-        let value = self.get(path).clone();
-        self.set(path, Value::Null);
-        value
-    }
-
-    /// Declares a list or a set of roles, unless it is empty where a new thing's is too.
-    pub fn set_members(&mut self, field: &str, members: Value) {
-        let is_needed = self.is_built_in || !fields::same(&Value::Null, &members, false);
-        self.set(field, if is_needed { members } else { Value::Null });
-    }
-
-    /// Replaces the secret at `path` by a reference in `field`, if its value is to be had.
-    pub fn refer(&mut self, path: &str, field: &str) {
-        let secret = self.take(path);
-        match &*secret_text(&secret) {
-            "" => {}
-            MASK => {
-                self.omit(format!(
-                    "{path} is masked. Keycloak keeps one that it has; for a new one, set spec.{field}."
-                ));
-            }
-            value => {
-                let reference = self.resource.refer(path.rsplit('.').next().unwrap_or(path), value);
-                self.set(field, reference);
-            }
-        }
-    }
-
-    /// Takes out of a map our own marks, what is empty, and what is secret.
-    pub fn sift(&mut self, field: &str, map: Value) -> Value {
-        let Value::Object(mut entries) = map else { return Value::Null };
-        entries.retain(|key, value| {
-            let only = if let [only] = list(value) { only } else { &*value };
-            let is_ours = key.starts_with(Mark::PREFIX.trim_end_matches('/'));
-            let is_stated = !is_ours && !only.is_null() && *only != "" && *only != json!([]);
-            if is_stated && is_secret(key, only) {
-                self.omit(format!(
-                    "{field}.{key} is a secret that no field refers to. Keycloak keeps one that it has."
-                ));
-                return false;
-            }
-            is_stated
-        });
-        entries.into()
-    }
-
-    pub fn sift_field(&mut self, field: &str) {
-        let map = self.take(field);
-        let map = self.sift(field, map);
-        self.set(field, map);
-    }
-}
-
-/// What Keycloak would take a value for. Some of its maps hold lists, and it reads the first item.
-pub fn secret_text(value: &Value) -> String {
-    match value {
-        Value::Array(items) => items.first().map(secret_text).unwrap_or_default(),
-        Value::Number(_) | Value::Bool(_) => value.to_string(),
-        _ => text(value).into(),
-    }
-}
-
-pub fn is_secret(key: &str, value: &Value) -> bool {
-    if let Value::Array(items) = value {
-        return items.iter().any(|item| is_secret(key, item));
-    }
-    let key = key.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
-    let is_plain = value.as_str().is_none_or(|it| it.parse::<bool>().is_ok());
-    *value == MASK || !is_plain && SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
 }
 
 impl Importer<'_> {
@@ -220,25 +110,7 @@ impl Importer<'_> {
             drop_defaults::<E>(&mut piece.resource.spec);
         }
         if piece.is_built_in {
-            // What names the thing stays, and Fairlead itself gives a realm its settings.
-            let is_exempt = |field: &str| match field {
-                "clientId" | "name" if !is_realm => field == E::TABLE.key || E::TABLE.label == "role",
-                "alias" | "providerId" | "providerType" | "realm" | "connectionRef" => true,
-                _ => is_realm && defaults.get(field).is_some(),
-            };
-            let mut rest: Value =
-                entries(&piece.resource.spec).filter(|it| !is_exempt(it.0)).map(|(k, v)| (k, v.clone())).collect();
-            let (facts, usual) = self.compare(id, &rest);
-            // What a file does not speak of, Keycloak's import leaves as a new realm has it.
-            let stated: BTreeSet<String> = entries(&rest).map(|(field, _)| field.clone()).collect();
-            let mut extra = drop_usual(&mut rest, &facts, &usual, E::TABLE.label == "clientId");
-            extra.retain(|path| !is_realm || stated.contains(path.split(['[', '.']).next().unwrap_or(path)));
-            if !extra.is_empty() && !self.is_live {
-                piece.omit(format!("In a new realm it also has {}.", extra.join(", ")));
-            }
-            piece.is_dropped = !is_realm && entries(&rest).next().is_none();
-            let exempt = entries(&piece.resource.spec).filter(|it| is_exempt(it.0));
-            piece.resource.spec = exempt.chain(entries(&rest)).map(|(field, value)| (field, value.clone())).collect();
+            self.keep_differences::<E>(piece, id, defaults);
         }
         let secrets = piece.resource.secrets.values().map(ExposeSecret::expose_secret);
         let all = secrets.fold(piece.resource.spec.to_string(), |all, secret| all + secret);
@@ -251,6 +123,30 @@ impl Importer<'_> {
         if let Some(realm) = self.import.resources.first() {
             piece.set("realmRef", json!({"name": realm.name}));
         }
+    }
+
+    /// Leaves of a built-in thing only what is not as in a new realm, and drops it if that is nothing.
+    fn keep_differences<E: Entity>(&mut self, piece: &mut Piece, id: &str, defaults: &Value) {
+        let is_realm = E::TABLE.collection.is_empty();
+        // What names the thing stays, and Fairlead itself gives a realm its settings.
+        let is_exempt = |field: &str| match field {
+            "clientId" | "name" if !is_realm => field == E::TABLE.key || E::TABLE.label == "role",
+            "alias" | "providerId" | "providerType" | "realm" | "connectionRef" => true,
+            _ => is_realm && defaults.get(field).is_some(),
+        };
+        let mut rest: Value =
+            entries(&piece.resource.spec).filter(|it| !is_exempt(it.0)).map(|(k, v)| (k, v.clone())).collect();
+        let (facts, usual) = self.compare(id, &rest);
+        // What a file does not speak of, Keycloak's import leaves as a new realm has it.
+        let stated: BTreeSet<String> = entries(&rest).map(|(field, _)| field.clone()).collect();
+        let mut extra = drop_usual(&mut rest, &facts, &usual, E::TABLE.label == "clientId");
+        extra.retain(|path| !is_realm || stated.contains(path.split(['[', '.']).next().unwrap_or(path)));
+        if !extra.is_empty() && !self.is_live {
+            piece.omit(format!("In a new realm it also has {}.", extra.join(", ")));
+        }
+        piece.is_dropped = !is_realm && entries(&rest).next().is_none();
+        let exempt = entries(&piece.resource.spec).filter(|it| is_exempt(it.0));
+        piece.resource.spec = exempt.chain(entries(&rest)).map(|(field, value)| (field, value.clone())).collect();
     }
 }
 

@@ -4,19 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{
-    Importer,
-    casting::{Piece, Source},
-    is_on,
-    realm::SCOPE_LISTS,
-    roles::held_by,
-};
+use super::{Importer, by_name, casting::Source, is_on, piece::Piece, realm::SCOPE_LISTS, roles::held_by};
 use crate::{
     built_in,
     engine::{Entity, MASK, links::Member},
     fields::{self, entries, list, text},
     kinds::{Client, ClientScope, OIDC, uses_secret},
-    sets::UMA_PROTECTION,
+    sets::{Scopes, UMA_PROTECTION},
 };
 
 /// Keycloak lets nobody change this client, or its roles.
@@ -135,7 +129,7 @@ impl<'a> Importer<'a> {
         protocol: Option<&str>,
     ) -> BTreeSet<String> {
         let is_default = ["defaultClientScopes", SCOPE_LISTS[0]].contains(&field);
-        let names = names.iter().map(text).filter(|name| !is_default || !["basic", "service_account"].contains(name));
+        let names = names.iter().map(text).filter(|name| !is_default || !Scopes::KEPT.contains(name));
         let (known, unknown): (Vec<&str>, _) = names.partition(|name| self.has_scope(name, protocol));
         if !unknown.is_empty() {
             piece.omit(format!("{field} names {}, which the realm lacks for this protocol.", unknown.join(", ")));
@@ -266,9 +260,7 @@ fn shape_attributes(piece: &mut Piece) {
 }
 
 fn shape_mappers(piece: &mut Piece, is_live: bool) {
-    let (protocol, mut mappers) = (piece.get("protocol").clone(), list(&piece.take("protocolMappers")).to_vec());
-    mappers.retain(Value::is_object);
-    mappers.sort_by(|one, other| text(&one["name"]).cmp(text(&other["name"])));
+    let (protocol, mut mappers) = (piece.get("protocol").clone(), by_name(list(&piece.take("protocolMappers"))));
     for mapper in &mut mappers {
         let field = format!("protocolMappers[{}].config", text(&mapper["name"]));
         let mut config = piece.sift(&field, mapper["config"].take());

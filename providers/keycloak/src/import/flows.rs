@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::{
     Importer,
-    casting::{Piece, Source, is_secret, secret_text},
+    casting::Source,
     is_on,
+    piece::{Piece, is_secret, secret_text},
 };
 use crate::{
     built_in,

@@ -1,7 +1,7 @@
 //! From a realm to the resources that declare it.
 //!
 //! A live realm is first fetched in the form of an export, so both go the same way. Each module reshapes one part of
-//! the export, `casting` keeps what fits the kind's spec and accounts for the rest, and `built_in` leaves out what a
+//! the export into `piece`s. `casting` keeps what fits the kind's spec, accounts for the rest, and leaves out what a
 //! new realm has anyway.
 //!
 //! A list in a spec is the whole set, and applying one that lacks a member removes that. So where a member of a live
@@ -16,6 +16,7 @@ mod flows;
 #[cfg(test)]
 mod fuzz;
 mod people;
+mod piece;
 mod providers;
 mod realm;
 mod roles;
@@ -114,4 +115,11 @@ impl<'a> Importer<'a> {
 /// Keycloak also reads a truth value from text.
 fn is_on(value: &Value) -> bool {
     *value == true || text(value).eq_ignore_ascii_case("true")
+}
+
+/// The objects of a list in the order of their names, so that two imports of a realm give the same text.
+fn by_name<'a>(items: impl IntoIterator<Item = &'a Value>) -> Vec<Value> {
+    let mut items: Vec<Value> = items.into_iter().filter(|item| item.is_object()).cloned().collect();
+    items.sort_by(|one, other| text(&one["name"]).cmp(text(&other["name"])));
+    items
 }

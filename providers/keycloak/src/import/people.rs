@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::{
     Importer,
-    casting::{Piece, Source, secret_text},
+    casting::Source,
     is_on,
+    piece::{Piece, secret_text},
     realm::action_today,
     roles::{Set, held_by},
 };

@@ -1,17 +1,14 @@
 //! Identity providers, and components: directories, keys, and the policies for clients that register themselves.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use super::{
-    Importer,
-    casting::{Piece, Source},
-    is_on,
-    realm::PROFILE,
-};
+use super::{Importer, by_name, casting::Source, is_on, piece::Piece, realm::PROFILE};
 use crate::{
     engine::Entity,
     fields::{self, entries, list, text, values},
-    kinds::{Component, IdentityProvider, KEYS, STORAGE},
+    kinds::{Component, IdentityProvider, KEYS},
     sets::config_as_text,
 };
 
@@ -52,7 +49,7 @@ impl Importer<'_> {
     }
 
     pub(super) fn add_components(&mut self) {
-        let (mut sources, mut types) = (Vec::new(), std::collections::BTreeMap::new());
+        let (mut sources, mut types) = (Vec::new(), BTreeMap::new());
         for (provider_type, components) in entries(&self.export["components"]).filter(|it| it.0 != PROFILE) {
             if provider_type == REGISTRATION {
                 self.check_registration(list(components));
@@ -65,7 +62,7 @@ impl Importer<'_> {
         }
         self.add::<Component>(sources, |importer, piece, source| {
             let (provider_id, provider_type) = (text(&source.representation["providerId"]), types[&source.id]);
-            let implied = if ["ldap", "kerberos"].contains(&provider_id) { STORAGE } else { KEYS };
+            let implied = Component::implied_type(provider_id);
             piece.set("providerType", json!((provider_type != implied).then_some(provider_type)));
             config_as_text(&mut piece.resource.spec);
             piece.take("config.lastSync");
@@ -106,8 +103,7 @@ impl Importer<'_> {
 }
 
 fn shape_mappers<'a>(piece: &mut Piece, mappers: impl Iterator<Item = &'a Value>, adjust: fn(&mut Value)) -> Value {
-    let mut mappers: Vec<Value> = mappers.filter(|mapper| mapper.is_object()).cloned().collect();
-    mappers.sort_by(|one, other| text(&one["name"]).cmp(text(&other["name"])));
+    let mut mappers = by_name(mappers);
     for mapper in &mut mappers {
         config_as_text(mapper);
         let mut config = piece.sift(&format!("mappers[{}].config", text(&mapper["name"])), mapper["config"].take());

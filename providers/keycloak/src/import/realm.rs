@@ -2,11 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Importer,
-    casting::{Piece, Source},
-    is_on,
-};
+use super::{Importer, casting::Source, is_on, piece::Piece};
 use crate::{
     engine::Entity,
     fields::{self, entries, list, text},

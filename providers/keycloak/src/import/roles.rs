@@ -4,18 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{
-    Importer,
-    casting::{Piece, Source},
-    clients::LOCKED,
-    groups_in,
-};
+use super::{Importer, casting::Source, clients::LOCKED, groups_in, piece::Piece};
 use crate::{
     built_in::Facts,
     engine::links::Member,
     fields::{entries, list, text, values},
     kinds::Role,
-    sets::UMA_PROTECTION,
+    sets::{Composites, UMA_PROTECTION},
 };
 
 pub type Set = BTreeSet<Member>;
@@ -97,12 +92,10 @@ impl<'a> Roles<'a> {
             _ => export.get("defaultRoles").map(|_| legacy_defaults(export))?,
         };
         // What Keycloak's import has to make itself, it also makes a default.
-        let lacking = ["offline_access", "uma_authorization"]
-            .map(Member::named)
-            .into_iter()
-            .filter(|it| !self.all.contains_key(it));
-        let of_account = ["view-profile", "manage-account"].map(|name| Member(Some("account".into()), name.into()));
-        stated.extend(lacking.chain(of_account.into_iter().filter(|_| !self.clients.contains("account"))));
+        stated.extend(Composites::usual().filter(|role| match &role.0 {
+            Some(client) => !self.clients.contains(&**client),
+            None => !self.all.contains_key(role),
+        }));
         Some(stated)
     }
 

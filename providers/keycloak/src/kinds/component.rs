@@ -70,6 +70,13 @@ struct Mapper {
 
 pub struct Component;
 
+impl Component {
+    /// The providerType of a spec that states none.
+    pub fn implied_type(provider_id: &str) -> &'static str {
+        if ["ldap", "kerberos"].contains(&provider_id) { STORAGE } else { KEYS }
+    }
+}
+
 #[async_trait]
 impl Entity for Component {
     type Spec = Spec;
@@ -100,8 +107,7 @@ impl Entity for Component {
     }
 
     async fn resolve(spec: &Spec, inputs: Inputs<'_>) -> Result<Desired<()>> {
-        let default = if ["ldap", "kerberos"].contains(&&*spec.provider_id) { STORAGE } else { KEYS };
-        let provider_type = spec.provider_type.as_deref().unwrap_or(default);
+        let provider_type = spec.provider_type.as_deref().unwrap_or(Self::implied_type(&spec.provider_id));
         let mut desired = Desired::new(inputs.place, settings("config", &spec.config)?, ());
         desired
             .fields

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::{Admin, Choice, Path, search::find_user},
     engine::{
-        Desired, Draft, Entity, Findings, Found, Marks, Observed, Op, Preparation, Record, Release, Table, absent,
+        Desired, Draft, Entity, Found, Marks, Observed, Op, Preparation, Record, Release, Table, absent,
         links::{self, Link, Wish},
         random_secret, realm_path,
     },
@@ -279,8 +279,8 @@ impl Entity for User {
         }
     }
 
-    fn prepare_creation(findings: &Findings) -> Option<&'static dyn Preparation> {
-        findings.get(MARKED_PROFILE).is_none().then_some(&AllowMarks)
+    fn prepare_creation(has_marks: &Value) -> Option<&'static dyn Preparation> {
+        (*has_marks != true).then_some(&AllowMarks)
     }
 
     fn has_secret(desired: &Desired<Self::Context>) -> bool {

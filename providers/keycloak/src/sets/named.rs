@@ -15,7 +15,7 @@ use crate::{
     },
     engine::{
         absent,
-        links::{At, Member, Members, Set},
+        links::{At, Member, Members, Naming, Set},
     },
     fields::{list, text},
 };
@@ -36,6 +36,9 @@ impl Scopes {
     pub const DEFAULT: &str =
         "acr basic email profile role_list roles saml_organization web-origins AuthnContextClassRef";
     pub const OPTIONAL: &str = "address microprofile-jwt offline_access organization phone";
+
+    /// Default scopes that stay in any case: without `basic` tokens have no `sub`, and Keycloak puts the other back.
+    pub const KEPT: [&str; 2] = ["basic", "service_account"];
 
     /// Where a realm has the scopes of this sort that new clients get.
     pub fn in_realm(&self, realm: &Path) -> Path {
@@ -80,17 +83,12 @@ impl Set for Scopes {
         Ok(self.list(at).await?.into_iter().filter(|(_, scope)| fits(scope, at.object)).map(|it| it.0).collect())
     }
 
-    fn is_named_at_birth(&self) -> bool {
-        !self.of_realm
+    fn naming(&self) -> Naming {
+        if self.of_realm { Naming::Ignored } else { Naming::Replaces }
     }
 
-    async fn unless_named(&self, at: &At<'_>) -> Result<BTreeSet<Member>> {
-        self.baseline(at).await
-    }
-
-    /// Without `basic` tokens have no `sub`, and Keycloak puts the other one back.
     fn is_exempt(&self, member: &Member, _: &Value, _: &Value) -> bool {
-        self.sort == "default" && ["basic", "service_account"].contains(&&*member.1)
+        self.sort == "default" && Self::KEPT.contains(&&*member.1)
     }
 
     fn describe(&self, member: &Member) -> String {
@@ -124,8 +122,8 @@ impl Set for Groups {
         find_group(at.api, &at.realm, member.1.split('/').skip(1).collect()).await
     }
 
-    fn is_named_at_birth(&self) -> bool {
-        self.0 == "groups"
+    fn naming(&self) -> Naming {
+        if self.0 == "groups" { Naming::Adds } else { Naming::Ignored }
     }
 
     /// A new user is in the realm's default groups.

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use fairlead_core::{Action, Place, Result};
+use fairlead_core::{Action, Place, Result, Strings};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
     api::{Admin, Path, search},
     engine::links::{At, Member, Members, Set},
-    fields::{list, text},
+    fields::{entries, list, text},
 };
 
 /// Keycloak gives this role to a client with authorization services, and to its service account.
@@ -28,6 +28,16 @@ pub enum Mappings {
 }
 
 impl Mappings {
+    /// The roles that are mapped at a path.
+    pub async fn read(api: &Admin, path: &Path) -> Result<Members> {
+        let mappings: Value = api.get(path).await?;
+        let of_clients = entries(&mappings["clientMappings"]).map(|(client, entry)| (Some(client), &entry["mappings"]));
+        let lists = of_clients.chain([(None, &mappings["realmMappings"])]);
+        let member =
+            |client: Option<&String>, role: &Value| (Member(client.cloned(), text(&role["name"]).into()), role.clone());
+        Ok(lists.flat_map(|(client, roles)| list(roles).iter().map(move |role| member(client, role))).collect())
+    }
+
     async fn path(self, at: &At<'_>) -> Result<Path> {
         Ok(match self {
             Self::Own => at.path.join(&["role-mappings"]),
@@ -48,14 +58,7 @@ impl Set for Mappings {
         if *self == Self::OfAccount && at.object["serviceAccountsEnabled"] != true {
             return Ok(Members::new());
         }
-        let mappings: Value = at.api.get(&self.path(at).await?).await?;
-        let of_clients = mappings["clientMappings"].as_object().into_iter().flatten();
-        let lists = of_clients
-            .map(|(client, entry)| (Some(client), &entry["mappings"]))
-            .chain([(None, &mappings["realmMappings"])]);
-        let member =
-            |client: Option<&String>, role: &Value| (Member(client.cloned(), text(&role["name"]).into()), role.clone());
-        Ok(lists.flat_map(|(client, roles)| list(roles).iter().map(move |role| member(client, role))).collect())
+        Self::read(at.api, &self.path(at).await?).await
     }
 
     fn place(&self, realm: Place, member: &Member) -> Option<Place> {
@@ -88,15 +91,24 @@ impl Set for Mappings {
 pub struct Composites;
 
 impl Composites {
-    fn path(at: &At<'_>) -> Path {
-        let role = at.object.get("defaultRole").unwrap_or(at.object);
-        at.realm.join(&["roles-by-id", text(&role["id"]), "composites"])
+    /// The roles that every user of a new realm has.
+    pub fn usual() -> impl Iterator<Item = Member> {
+        let of_account = ["view-profile", "manage-account"].map(|name| Member(Some("account".into()), name.into()));
+        ["offline_access", "uma_authorization"].map(Member::named).into_iter().chain(of_account)
     }
 
-    /// The roles that the one at this path includes directly.
-    pub async fn below(api: &Admin, realm: &Path, composites: &Path) -> Result<Members> {
-        let (mut members, mut clients) = (Members::new(), std::collections::BTreeMap::new());
-        for role in api.get::<Vec<Value>>(composites).await? {
+    fn holder<'a>(at: &At<'a>) -> &'a Value {
+        at.object.get("defaultRole").unwrap_or(at.object)
+    }
+
+    fn path(realm: &Path, role: &Value) -> Path {
+        realm.join(&["roles-by-id", text(&role["id"]), "composites"])
+    }
+
+    /// The roles that this one includes directly. `clients` has the clientId of each id that is known so far.
+    pub async fn below(api: &Admin, realm: &Path, role: &Value, clients: &mut Strings) -> Result<Members> {
+        let mut members = Members::new();
+        for role in api.get::<Vec<Value>>(&Self::path(realm, role)).await? {
             let container = text(&role["containerId"]).to_owned();
             if role["clientRole"] == true && !clients.contains_key(&container) {
                 let client: Value = api.get(&realm.join(&["clients", &container])).await?;
@@ -111,7 +123,7 @@ impl Composites {
 #[async_trait]
 impl Set for Composites {
     async fn list(&self, at: &At<'_>) -> Result<Members> {
-        Self::below(at.api, &at.realm, &Self::path(at)).await
+        Self::below(at.api, &at.realm, Self::holder(at), &mut Strings::new()).await
     }
 
     fn place(&self, realm: Place, member: &Member) -> Option<Place> {
@@ -123,9 +135,7 @@ impl Set for Composites {
     }
 
     async fn baseline(&self, at: &At<'_>) -> Result<BTreeSet<Member>> {
-        let of_account = ["view-profile", "manage-account"].map(|name| Member(Some("account".into()), name.into()));
-        let all = ["offline_access", "uma_authorization"].map(Member::named).into_iter().chain(of_account);
-        Ok(all.filter(|_| at.object.get("defaultRole").is_some()).collect())
+        Ok(Self::usual().filter(|_| at.object.get("defaultRole").is_some()).collect())
     }
 
     fn describe(&self, member: &Member) -> String {
@@ -133,7 +143,7 @@ impl Set for Composites {
     }
 
     async fn write(&self, at: &At<'_>, action: Action, _: &Member, role: Value) -> Result<()> {
-        send(at.api, action, &Self::path(at), &role).await
+        send(at.api, action, &Self::path(&at.realm, Self::holder(at)), &role).await
     }
 }
 

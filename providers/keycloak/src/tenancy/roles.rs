@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use fairlead_core::{Class, Error, Key, Lookup, Namespaces, Object, Reason, Result};
+use fairlead_core::{Class, Error, Key, Lookup, Namespaces, Object, Reason, Result, Strings};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -86,11 +86,10 @@ impl Tenancy {
     pub async fn check_composites(&self, api: &Admin, field: &str, role: &Member) -> Result<bool> {
         let realm = realm_path(&self.realm_place)?;
         let (mut open, mut seen) = (Vec::from_iter(find_role(api, &realm, role).await?), BTreeSet::new());
-        let exists = !open.is_empty();
+        let (exists, mut clients) = (!open.is_empty(), Strings::new());
         while let Some(next) = open.pop() {
             if next["composite"] == true && seen.insert(text(&next["id"]).to_owned()) {
-                let path = realm.join(&["roles-by-id", text(&next["id"]), "composites"]);
-                for (member, included) in Composites::below(api, &realm, &path).await? {
+                for (member, included) in Composites::below(api, &realm, &next, &mut clients).await? {
                     never(is_administrative(&member), &format!("spec.{field} names the role {role}, and so {member}"))?;
                     open.push(included);
                 }
@@ -125,7 +124,7 @@ impl Tenancy {
     }
 
     fn scopes_besides<'a>(&self, of_realm: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
-        let common = of_realm.filter(|name| *name != OFFLINE_ACCESS).chain(["basic", "service_account"]);
+        let common = of_realm.filter(|name| *name != OFFLINE_ACCESS).chain(Scopes::KEPT);
         common.map(String::from).chain(self.grant.client_scopes.clone()).collect()
     }
 

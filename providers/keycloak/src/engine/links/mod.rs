@@ -14,7 +14,7 @@ use fairlead_core::{Action, Change, Error, Result, Step};
 use serde_json::{Value, json};
 
 pub use self::{
-    set::{At, Call, Members, Set, read},
+    set::{At, Call, Members, Naming, Set, read},
     wish::{Member, Wish, Wishes, check, entry, for_owner, keep_former, record, wishes},
 };
 use super::{Findings, Op, Record, absent};
@@ -57,7 +57,7 @@ impl Link {
 
     /// Whether it is read before the object is created.
     pub(super) fn precedes_creation(&self) -> bool {
-        self.is_essential || self.set.is_named_at_birth()
+        self.is_essential || self.set.naming() != Naming::Ignored
     }
 
     /// The link as the object's own representation shows it, if that does.
@@ -197,7 +197,7 @@ pub fn at_birth(links: &[Link], wishes: &Wishes, states: &States) -> Value {
         let existing = goal.filter(|it| state.current.contains_key(it) || state.available.contains_key(it));
         Some((link.field, existing.map(|member| member.1).collect::<Value>()))
     };
-    links.iter().filter(|link| link.set.is_named_at_birth()).filter_map(names).collect()
+    links.iter().filter(|link| link.set.naming() != Naming::Ignored).filter_map(names).collect()
 }
 
 /// The steps that remove these members.

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use fairlead_core::{Action, Place, Result};
 use serde_json::Value;
 
-use super::{Link, Member, States, Wishes};
+use super::{Link, LinkState, Member, States, Wishes};
 use crate::{
     api::{Admin, Path},
     engine::{Findings, Record, Table, realm_of, realm_path},
@@ -50,14 +50,9 @@ pub trait Set: Send + Sync {
         Ok(BTreeSet::new())
     }
 
-    /// Whether the call that creates the object can name the members, in the link's field.
-    fn is_named_at_birth(&self) -> bool {
-        false
-    }
-
-    /// The members that such a call replaces.
-    async fn unless_named(&self, _at: &At<'_>) -> Result<BTreeSet<Member>> {
-        Ok(BTreeSet::new())
+    /// What it does to name members, in the link's field, in the call that creates the object.
+    fn naming(&self) -> Naming {
+        Naming::Ignored
     }
 
     /// Whether a member stays although the spec does not list it.
@@ -86,6 +81,16 @@ pub trait Set: Send + Sync {
     }
 
     async fn write(&self, at: &At<'_>, action: Action, member: &Member, body: Value) -> Result<()>;
+}
+
+/// What Keycloak makes of the members that a creation names.
+#[derive(PartialEq)]
+pub enum Naming {
+    Ignored,
+    /// The object gets them besides its baseline.
+    Adds,
+    /// It gets them in place of that.
+    Replaces,
 }
 
 /// The object whose links are read or written.
@@ -144,10 +149,11 @@ pub async fn read(at: &At<'_>, links: &[Link], wishes: &Wishes) -> Result<States
             continue;
         }
         let mut state = match link.listed(at.object) {
-            _ if !exists => {
-                let members = link.set.unless_named(at).await?.into_iter();
+            _ if !exists && link.set.naming() == Naming::Replaces => {
+                let members = link.set.baseline(at).await?.into_iter();
                 link.state(members.map(|member| (member, Value::Null)).collect(), at.object)
             }
+            _ if !exists => LinkState::default(),
             Some(state) => state,
             None => link.state(link.set.list(at).await?, at.object),
         };

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use fairlead_core::{Action, Change, Error, Notice, Result, Step, Wait, spec::Interval};
+use fairlead_core::{Action, Change, Error, Notice, Reason, Result, Step, Wait, spec::Interval};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -80,9 +80,7 @@ impl Rotation {
                 list.read(api, realm).await?.iter().any(|it| fields::essence(it) == fields::essence(&entry));
         }
         Ok(match api.check(&[Choice::new("", "secret-rotation", "client-policy-executor")]).await {
-            Err(error) if error.class == Error::invalid("").class => {
-                "Start Keycloak with the feature client-secret-rotation".into()
-            }
+            Err(error) if error.is_invalid() => "Start Keycloak with the feature client-secret-rotation".into(),
             Err(error) => return Err(error),
             Ok(()) if !is_installed && !self.realm_is_managed => {
                 "That needs a client policy, so the realm must be in Manage mode".into()
@@ -140,7 +138,7 @@ impl Rotation {
                 let message = format!(
                     "The secret is not rotated, since spec.secretRotation.overlap cannot be had. {way_out}, or remove the overlap."
                 );
-                Some(Wait::Blocked(Error::settling(fairlead_core::Reason::InvalidSpec, POLL * 6, message)))
+                Some(Wait::Blocked(Error::settling(Reason::InvalidSpec, POLL * 6, message)))
             }
             None => wait
                 .filter(|wait| *wait < SOON)

@@ -7,7 +7,7 @@
 use fairlead_core::{Error, Result, digest};
 use serde_json::{Value, json};
 
-use super::Line;
+use super::steps::Line;
 use crate::{
     api::{Admin, Path},
     engine::Entity,

@@ -1,81 +1,34 @@
 //! KeycloakAuthenticationFlow.
 
 mod calls;
+mod named;
 mod spec;
+mod steps;
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use async_trait::async_trait;
-use fairlead_core::{
-    Change, Error, Inputs, KindInfo, Lookup, Mark, Object, Place, Result, Site, Strings, UNKNOWN, spec::DeletionPolicy,
-};
-use secrecy::ExposeSecret;
-use serde::{Deserialize, Serialize};
+use fairlead_core::{Change, Inputs, KindInfo, Lookup, Mark, Object, Place, Result, Site, spec::DeletionPolicy};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::{
     calls::Flows,
-    spec::{Node, Settings, Spec},
+    spec::{Settings, Spec},
+    steps::{Line, STEPS, Steps},
 };
+pub use self::{named::Named, steps::NOT_IN_ALIASES};
 use super::info;
 use crate::{
-    api::{Admin, Choice},
-    engine::{Desired, Draft, Entity, Found, MASK, Marks, Table, absent, marks, realm_path},
-    fields::{self, text},
+    api::Admin,
+    engine::{Desired, Draft, Entity, Found, MASK, Marks, Table, marks, realm_path},
+    fields,
 };
 
-/// What Keycloak refuses in the alias of a sub-flow.
-pub const NOT_IN_ALIASES: [char; 18] =
-    ['\\', ':', '/', '?', '#', '@', '!', '$', '&', '(', ')', '*', '+', ',', ';', '=', '[', ']'];
-const STEPS: &str = "authenticationExecutions";
 /// Says in a body that a successor of the flow exists.
 const UNFINISHED: &str = "unfinished";
 
 static DEFAULTS: LazyLock<Value> = LazyLock::new(Settings::defaults);
-
-/// One step of a flow, in a list that holds the whole tree from top to bottom.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Line {
-    level: u64,
-    authenticator: Option<String>,
-    alias: Option<String>,
-    requirement: String,
-    config: Strings,
-    /// The settings that come from Secrets.
-    secret_keys: Vec<String>,
-}
-
-impl Line {
-    /// What no call can change.
-    fn shape(&self) -> (u64, Option<&str>, bool) {
-        (self.level, self.authenticator.as_deref(), self.alias.is_some())
-    }
-
-    fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.secret_keys.iter().filter_map(|key| self.config.get(key)).map(String::as_str)
-    }
-
-    /// What a plan shows. Settings may be secret.
-    fn outline(lines: &[Self]) -> Value {
-        let name = |line: &Self| {
-            [&line.alias, &line.authenticator].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ")
-        };
-        lines
-            .iter()
-            .map(|line| {
-                format!("{}{} {}", (0..line.level).map(|_| '>').collect::<String>(), name(line), line.requirement)
-            })
-            .collect()
-    }
-}
-
-#[derive(Default)]
-pub struct Steps {
-    lines: Vec<Line>,
-    /// The versions of the Secrets that settings come from.
-    revision: String,
-    has_secrets: bool,
-}
 
 pub struct Flow;
 
@@ -113,62 +66,10 @@ impl Entity for Flow {
     async fn resolve(spec: &Spec, inputs: Inputs<'_>) -> Result<Desired<Steps>> {
         let mut desired = Desired::new(inputs.place, fields::declared(&spec.settings), Steps::default());
         desired.fields.extend(spec.authentication_executions.as_ref().map(|_| (STEPS.into(), Value::Null)));
-        let top = if desired.fields.get("providerId") == Some(&"client-flow".into()) {
-            "client-authenticator"
-        } else {
-            "authenticator"
-        };
-        let mut open = below(spec.authentication_executions.as_deref(), "", 0, top);
-        while let Some((Node(step), field, level, among)) = open.pop() {
-            let is_flow = step.alias.is_some();
-            if !is_flow && (step.authenticator.is_none() || step.authentication_executions.is_some()) {
-                return Err(Error::invalid(format!(
-                    "spec.{field} is neither a step nor a sub-flow. Give a step an authenticator, and a sub-flow an alias."
-                )));
-            }
-            let alias = step.alias.as_deref();
-            if let Some(alias) = alias.filter(|alias| alias.contains(NOT_IN_ALIASES)) {
-                let all = String::from_iter(NOT_IN_ALIASES);
-                return Err(Error::invalid(format!(
-                    "spec.{field}.alias is {alias:?}. Keycloak allows none of {all} in it."
-                )));
-            }
-            if alias.is_some_and(|alias| {
-                alias == inputs.place.name()
-                    || desired.context.lines.iter().any(|it| it.alias.as_deref() == Some(alias))
-            }) {
-                return Err(Error::invalid(format!(
-                    "spec.{field}.alias is {:?} a second time. Choose another.",
-                    alias.unwrap_or_default()
-                )));
-            }
-            let choice = |name| {
-                Choice::new(&format!("{field}.authenticator"), name, if is_flow { "form-authenticator" } else { among })
-            };
-            desired.choices.extend(step.authenticator.as_deref().map(choice));
-
-            let mut config: Strings =
-                step.config.iter().filter(|it| !it.1.is_empty()).map(|(key, it)| (key.clone(), it.0.clone())).collect();
-            for (key, reference) in &step.config_refs {
-                let secret = reference
-                    .read(&format!("spec.{field}.configRefs.{key}"), inputs.resource.key.namespace(), inputs.lookup)
-                    .await?;
-                config.insert(key.clone(), secret.text.expose_secret().into());
-                desired.context.revision += &secret.revision;
-                desired.context.has_secrets = true;
-            }
-            let (authenticator, alias) = (step.authenticator.as_deref().map(String::from), alias.map(String::from));
-            let among = if authenticator.is_some() { "form-action" } else { "authenticator" };
-            desired.context.lines.push(Line {
-                level,
-                authenticator,
-                alias,
-                requirement: step.requirement.0.clone(),
-                config,
-                secret_keys: step.config_refs.keys().cloned().collect(),
-            });
-            open.extend(below(step.authentication_executions.as_deref(), &format!("{field}."), level + 1, among));
-        }
+        let is_for_clients = desired.fields.get("providerId") == Some(&"client-flow".into());
+        let among = if is_for_clients { "client-authenticator" } else { "authenticator" };
+        (desired.context, desired.choices) =
+            Steps::resolve(spec.authentication_executions.as_deref(), among, inputs).await?;
         Ok(desired)
     }
 
@@ -246,52 +147,4 @@ impl Entity for Flow {
 
 fn lines_of(flow: &Value) -> Option<Vec<Line>> {
     Deserialize::deserialize(&flow[STEPS]).ok()
-}
-
-/// The steps of one flow, last first, each with its field, its level and the providers that it must be among.
-fn below<'a>(
-    steps: Option<&'a [Node]>,
-    parent: &str,
-    level: u64,
-    among: &'static str,
-) -> Vec<(&'a Node, String, u64, &'static str)> {
-    let steps = steps.unwrap_or_default().iter().enumerate().rev();
-    steps.map(|(index, step)| (step, format!("{parent}{STEPS}[{index}]"), level, among)).collect()
-}
-
-/// The flows that fields of a spec name.
-pub struct Named {
-    /// The ids of those that exist, by alias.
-    pub ids: Value,
-    /// The wait for the first that does not.
-    pub missing: Option<Error>,
-}
-
-impl Named {
-    pub async fn read<Context: Sync>(api: &Admin, desired: &Desired<Context>, paths: &[&str]) -> Result<Self> {
-        let named = Self::places(desired, paths);
-        let mut ids = if named.is_empty() { json!({}) } else { Self::ids(api, &desired.place).await? };
-        for (_, place) in named.iter().filter(|(_, place)| desired.foreseen.contains(place)) {
-            ids[place.name()] = ids.get(place.name()).cloned().unwrap_or(UNKNOWN.into());
-        }
-        let missing = named.iter().find(|(_, place)| ids.get(place.name()).is_none());
-        let missing = missing.map(|(path, place)| Self::wait_for(path, place.name()));
-        Ok(Self { ids, missing })
-    }
-
-    /// The places of the flows that these fields name.
-    pub fn places<Context>(desired: &Desired<Context>, paths: &[&str]) -> Vec<(String, Place)> {
-        let place = |path: &&str| Some(((*path).into(), desired.beside("flow", desired.fields.get(*path)?.as_str()?)));
-        paths.iter().filter_map(place).collect()
-    }
-
-    /// The ids of all flows in a realm, by alias.
-    pub async fn ids(api: &Admin, place: &Place) -> Result<Value> {
-        let all = Flows::new(api, realm_path(place)?).all().await?;
-        Ok(all.iter().map(|flow| (text(&flow["alias"]), flow["id"].clone())).collect())
-    }
-
-    pub fn wait_for(path: &str, alias: &str) -> Error {
-        absent(format!("spec.{path} names the flow {alias:?}, which does not exist. Create it, or correct the name."))
-    }
 }

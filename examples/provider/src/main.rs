@@ -19,7 +19,7 @@ async fn main() -> Result<()> {
         Some("crds") => println!("{}", json!({"apiVersion": "v1", "kind": "List", "items": registry.definitions()})),
         Some("run") => {
             let identity = format!("flags-{:016x}", fastrand::u64(..));
-            let replica = Replica { namespace: "default".into(), shard: None, identity };
+            let replica = Replica { name: "flags", namespace: "default".into(), shard: None, identity };
             let (config, listener) = (kube::Config::infer().await?, TcpListener::bind("127.0.0.1:0").await?);
             fairlead_runtime::run(registry, config, replica, listener, ctrl_c().map(drop)).await?;
         }

@@ -45,6 +45,8 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// What tells one running operator from the others in its cluster.
 pub struct Replica {
+    /// What the operator is called. Its Lease has this name, and that of the shard.
+    pub name: &'static str,
     /// The namespace of its Lease.
     pub namespace: String,
     /// The shard whose connections it serves, or nothing for those that name none.
@@ -57,14 +59,14 @@ pub struct Replica {
 pub async fn run(
     registry: Registry,
     config: kube::Config,
-    Replica { namespace, shard, identity }: Replica,
+    Replica { name, namespace, shard, identity }: Replica,
     listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> Result<(), StartError> {
     let (ready, mut background, mut stop) = (Ready::default(), JoinSet::new(), pin!(stop));
     background.spawn(endpoints::serve(listener, ready.clone()));
 
-    let lease = shard.as_ref().map_or("fairlead".into(), |shard| format!("fairlead-{shard}"));
+    let lease = shard.as_ref().map_or(name.into(), |shard| format!("{name}-{shard}"));
     let operator = tokio::select! {
         operator = Operator::start(registry, config, shard, &mut background) => Arc::new(operator?),
         () = &mut stop => return Ok(()),

@@ -46,6 +46,7 @@ pub async fn run(access: &Access, options: &Options) -> Result<ExitCode> {
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; pass another --listen", options.listen))?;
     let replica = Replica {
+        name: "fairlead",
         // Not the context's namespace, so that a copy on a laptop stands by while the cluster's own is at work.
         namespace: access.namespace.clone().unwrap_or_else(|| "fairlead-system".into()),
         shard: options.shard.clone(),

@@ -23,6 +23,13 @@ fn render_needs_no_cluster_and_validate_checks_what_an_instance_expands_into() {
         .ends(1, &["In KeycloakClient project-vision/jupyter, which this expands into", "Did you mean redirectUris?"]);
     validate(".example.com/oauth2", ".example.org/oauth2")
         .ends(1, &["which this expands into", "spec.tenants[0].hosts", "It allows [\""]);
+
+    let warns =
+        |from: &str, to: &str, words: &[&str]| fairlead("validate -f - --strict", all.replace(from, to)).ends(1, words);
+    warns("role.status.outputs.roleArn", "role.status.outputs.roleARN", &["Did you mean roleArn?", "0 errors"]);
+    let alone = |from: &str, to: &str| fairlead("validate -f -", blueprint.replace(from, to));
+    alone("self.spec.volumes", "self.spec.volume").ends(0, &["the schema has no volume there", "volumes"]);
+    alone("$(self.metadata.name)", "${self.metadata.name}").ends(0, &["For an expression, write $(self...)"]);
 }
 
 #[test]

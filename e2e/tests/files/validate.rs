@@ -69,6 +69,18 @@ fn references_and_grants_are_checked_among_the_files_and_what_may_be_elsewhere_i
     validate(&by_label).ends(0, &["may have labels that allow it"]);
     validate(namespace("{sso: ok}")).ends(0, &["0 warnings"]);
     validate(namespace("{}")).ends(1, &["has no grant"]);
+    validate(namespace("{sso: okay}")).ends(1, &["No namespaceSelector there matches its labels (sso=okay)"]);
+}
+
+#[test]
+fn a_redirect_uri_without_a_scheme_is_a_warning() {
+    let with = |uris: &str| {
+        validate(format!("{PLATFORM}{}", within("Client", "platform", "web", &format!("  redirectUris: [{uris}]"))))
+    };
+    with("'*', /callback, 'com.example.app:/done', 'http://localhost:8080/*', '${authBaseUrl}/*'")
+        .ends(0, &["0 warnings"]);
+    with("shop.example.com/callback, 'localhost:8080/*'")
+        .ends(0, &["Begin it with https://", "0 errors and 2 warnings"]);
 }
 
 #[test]

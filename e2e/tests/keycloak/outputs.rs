@@ -85,6 +85,7 @@ fn workloads_roll_when_the_data_changes_and_only_then() {
     sso.by_hand("POST", &format!("{}/client-secret", sso.path("shop")), Value::Null);
     sso.poke(&client);
     assert_eq!(generation(), 2);
+    assert!(sso.events(&client, "NotRestarted")[0].contains("not-there"));
     sso.assert_quiet(&client);
 }
 

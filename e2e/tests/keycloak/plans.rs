@@ -241,7 +241,7 @@ fn unchanged_clients_cost_a_listing_and_a_narrowed_grant_shows_whom_it_refuses()
     assert!(sso.relay.calls().len() < 12, "{:#?}", sso.relay.calls());
 
     sso.fairlead("plan -f -", &yaml(&[theirs("second"), theirs("third")]))
-        .ends(1, &["1 to create, 1 refused", "maxClients"]);
+        .ends(1, &["1 to create, 1 refused", "maxClients", "another of them may be the one"]);
     sso.fairlead("plan -f -", &yaml(&[realm(&sso, json!({}))])).ends(1, &[&format!("{team}/first will be refused")]);
 }
 

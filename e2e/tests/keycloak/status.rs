@@ -33,6 +33,11 @@ KeycloakConnection gone  Missing
 3 of 6 resources Ready.";
     assert_eq!(tree.trim(), expected);
 
+    let one =
+        sso.fairlead("status keycloakrealm/lost", "").ends(0, &["gone  Missing", "behind", "0 of 2 resources Ready"]);
+    assert!(!one.out.contains("corp"), "{}", one.out);
+    sso.fairlead("status keycloakclient nope", "").ends(1, &["does not exist"]);
+
     let json = sso.fairlead("status -A -o json", "").json();
     assert_eq!([&json["causes"][0]["name"], &json["causes"][0]["holdsUp"]], [&json!("gone"), &json!(2)]);
     assert_eq!(json["resources"][1]["children"][0]["children"][0]["waitsFor"], "KeycloakConnection//gone");
@@ -96,4 +101,26 @@ fn a_reference_or_a_command_that_names_the_wrong_namespace_is_told_so() {
     let status = |namespace: &str| fairlead(&format!("status --kubeconfig {kubeconfig} -n {namespace}"), "");
     status(&other).ends(0, &[&format!("If KeycloakRealm {}/corp is meant", sso.ns)]);
     status("misspelt").ends(0, &["misspelt does not exist"]);
+}
+
+#[test]
+fn what_is_allowed_but_probably_not_meant_is_told_in_the_ready_message() {
+    let sso = Sso::new();
+    let realm = sso.apply_realm(json!({"loginTheme": "keyclaok", "emailTheme": "keycloak"}));
+    sso.expect(&realm, "Synced", &["spec.loginTheme has \"keyclaok\"", "keycloak.v2"]);
+    sso.assert_quiet(&realm);
+
+    let spec = json!({"realmRef": {"name": "corp"}, "redirectUris": ["shop.example.com/*"]});
+    let file = yaml(&[Handle::new("KeycloakClient", &sso.ns, "shop").manifest(json!({"spec": spec}))]);
+    sso.fairlead("plan -f -", &file).ends(2, &["no login will match"]);
+    sso.expect(&sso.apply_client("shop", spec), "Synced", &["no login will match"]);
+
+    let user = sso.declare("User", "ada", json!({"generatePassword": true, "firstName": "Ada"}));
+    sso.expect(&user, "Synced", &["no lastName or email", "password grant"]);
+    let password = &sso.secret("ada-user")["password"];
+    assert!(sso.log_in_as("ada", password).is_err());
+    sso.edit(&user, json!({"lastName": "Lovelace", "email": "ada@example.com"}));
+    sso.ready(&user);
+    assert_eq!(sso.get(&user)["status"]["conditions"][0]["message"], "The user is as declared.");
+    sso.log_in_as("ada", password).unwrap();
 }

@@ -65,7 +65,7 @@ enum Command {
     )]
     Render(render::Options),
     /// Show resources as a tree, with what each waits for
-    #[command(after_help = "Example:\n  fairlead status -A --orphans")]
+    #[command(after_help = "Examples:\n  fairlead status -A --orphans\n  fairlead status keycloakclient/shop -n shop")]
     Status(status::Options),
     /// Have the operator look at a resource now, and wait for the result
     #[command(after_help = "Exits with 0 if the resource is Ready, and else with 1.\n\n\

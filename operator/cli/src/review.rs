@@ -96,6 +96,15 @@ impl Reviewer<'_> {
                 let advice = "Its Namespace is not among the files, and may have labels that allow it.";
                 document.error(field_in(&error.message), error.clone().advising(advice).message).error_if(false)
             }
+            Objection::Doubt(doubt) => document.error(field_in(&doubt), &doubt).error_if(false),
+            Objection::Unoffered { child, name, known } => {
+                // Some outputs are known only once the thing exists, so only a likeness tells of a slip.
+                let known = || known.iter().map(String::as_str);
+                let meant = spelling::closest(&name, known()).or_else(|| known().find(|it| name.starts_with(it)))?;
+                let message =
+                    format!("Its Blueprint uses the output {name} of {child}, which has none. Did you mean {meant}?");
+                document.error("kind", message).error_if(false)
+            }
             Objection::Absent(key) => return self.absent(document, &key),
             Objection::Unmet { field, place, known, is_in_new_thing } => {
                 let closest = || spelling::closest(place.name(), known.iter().map(String::as_str)).map(String::from);

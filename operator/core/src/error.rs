@@ -98,9 +98,9 @@ impl Error {
         Self::new(self.class, secrets.into_iter().filter(|secret| !secret.is_empty()).fold(self.message, redact))
     }
 
-    /// The same error, with one more sentence.
+    /// The same error, with one more sentence, which may be empty.
     pub fn advising(self, advice: &str) -> Self {
-        Self::new(self.class, format!("{}. {advice}", self.message.trim_end_matches('.')))
+        Self::new(self.class, format!("{}. {advice}", self.message.trim_end_matches('.')).trim_end())
     }
 }
 

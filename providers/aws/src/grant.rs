@@ -1,6 +1,8 @@
 //! What a namespace may declare on a connection. AWS refuses the operator nothing, so all checks are here.
 
-use fairlead_core::{ConnectionSettings, Error, Lookup, Object, Place, Result, Strings, expression::Template};
+use fairlead_core::{
+    ConnectionSettings, Error, Lookup, Namespaces, Object, Place, Result, Strings, expression::Template,
+};
 
 use crate::{
     places,
@@ -33,7 +35,7 @@ impl Grant {
             None => Err(Error::forbidden(format!(
                 "The namespace {namespace} has no grant on {}. Add it to that connection's spec.tenants or spec.admins.",
                 connection.key
-            ))),
+)).advising(&Namespaces::near_miss(spec.tenants.iter().map(|it| &it.namespaces), namespace, lookup))),
         }
     }
 

@@ -21,6 +21,7 @@ use crate::{
     logic::Logic,
     revisions::Revisions,
     spec::Spec,
+    templates,
     types::Types,
 };
 
@@ -90,6 +91,10 @@ impl Connector for Blueprint {
 
     async fn probe(&self, services: &Services) -> Result<Strings> {
         services.knock().await.map(|()| Strings::new())
+    }
+
+    fn doubts(&self, spec: &Spec) -> Vec<String> {
+        templates::doubts(spec)
     }
 
     fn destination(&self, spec: &Spec) -> Destination {

@@ -5,6 +5,7 @@ pub mod import;
 pub mod plan;
 pub mod reconcile;
 pub mod render;
+mod resource;
 pub mod rights;
 pub mod run;
 pub mod status;

@@ -2,16 +2,17 @@
 
 use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use fairlead_core::{Condition, Key, Reason, Status, pass::Registry};
 use fairlead_runtime::{Cluster, inspection::Snapshot};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::resource;
 use crate::{
     access::Access,
-    kinds, schema, spelling,
+    kinds,
     terminal::{self, BAD, GOOD, inert},
 };
 
@@ -30,15 +31,15 @@ pub struct Options {
 
 pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Result<ExitCode> {
     let (cluster, namespace) = access.cluster(registry).await?;
-    let text = options.resource.join("/");
-    let key = if let Ok(key) = parse(registry, &text, &namespace) {
+
+    let key = if let Ok(key) = resource::parse(registry, &options.resource, &namespace) {
         key
     } else {
         let none = BTreeSet::new();
         let mut snapshot = Snapshot::read(registry, access.cluster(registry).await?.0, &none, false).await?;
         let (registry, _) = kinds::extend(registry, &mut [], &namespace, &mut snapshot, &none).await?;
         cluster.include(&registry);
-        parse(&registry, &text, &namespace)?
+        resource::parse(&registry, &options.resource, &namespace)?
     };
     let request = Timestamp::now().to_string();
     let patch = json!({"metadata": {"annotations": {Status::REQUEST: request}}});
@@ -79,15 +80,4 @@ async fn wait(cluster: &Cluster, key: &Key, seen: &mut Option<Condition>) -> Res
         }
         pause = pause.mul_f32(1.5).min(PAUSES.1);
     }
-}
-
-fn parse(registry: &Registry, text: &str, namespace: &str) -> Result<Key> {
-    let (kind, name) = text.split_once('/').with_context(|| format!("{text:?} has no name. Write KIND/NAME"))?;
-    ensure!(schema::matches("^[a-z0-9][-a-z0-9.]*$", name), "{name:?} is not the name of a resource. Correct it");
-    let word = kind.split('.').next().unwrap_or(kind);
-    let found = registry.types().find(|it| [it.kind, it.plural].iter().any(|known| known.eq_ignore_ascii_case(word)));
-    let kinds: Vec<&str> = registry.types().map(|it| it.kind).collect();
-    let advice = || spelling::suggest(word, kinds.iter().copied(), &format!("Use one of {}", kinds.join(", ")));
-    let kind = found.with_context(|| format!("{kind:?} is not one of Fairlead's kinds. {}", advice()))?.kind;
-    Ok(Key::new(kind, if registry.is_global(kind) { "" } else { namespace }, name))
 }

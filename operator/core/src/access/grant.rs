@@ -5,6 +5,9 @@ use serde::Deserialize;
 
 use crate::{ConnectionSettings, Error, Lookup, Object, Result, Strings, spec::Name};
 
+/// Kubernetes puts this on every namespace.
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
 /// Namespaces, by name, by label or both. With neither, there are none.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,6 +25,21 @@ impl Namespaces {
         self.namespaces.iter().any(|name| &**name == namespace) || self.namespace_selector.as_ref().is_some_and(selects)
     }
 
+    /// For a namespace that none of these `grants` includes: a sentence on its labels, if any of them goes by labels.
+    /// The selectors are not shown, since they tell of other tenants.
+    pub fn near_miss<'a>(mut grants: impl Iterator<Item = &'a Self>, namespace: &str, lookup: &dyn Lookup) -> String {
+        if grants.all(|grant| grant.namespace_selector.is_none()) {
+            return String::new();
+        }
+        let labels = lookup.labels_of(namespace).unwrap_or_default().into_iter();
+        let own: Vec<String> =
+            labels.filter(|(key, _)| key != NAME_LABEL).map(|(key, value)| format!("{key}={value}")).collect();
+        format!(
+            "No namespaceSelector there matches its labels ({}).",
+            if own.is_empty() { "it has none".into() } else { own.join(", ") }
+        )
+    }
+
     /// For a connection that defines a kind, and whose `tenants` are nothing but namespaces: whether `namespace` is one
     /// of its admins. One that is no tenant either is refused.
     pub fn standing(connection: &Object, namespace: &str, lookup: &dyn Lookup) -> Result<bool> {
@@ -30,15 +48,16 @@ impl Namespaces {
             #[serde(default)]
             tenants: Vec<Namespaces>,
         }
-        let is_admin = connection.shared_spec::<ConnectionSettings>()?.admins.include(namespace, lookup);
-        if is_admin || connection.shared_spec::<Grants>()?.tenants.iter().any(|grant| grant.include(namespace, lookup))
-        {
-            return Ok(is_admin);
+        let (settings, grants) = (connection.shared_spec::<ConnectionSettings>()?, connection.shared_spec::<Grants>()?);
+        let all = || [&settings.admins].into_iter().chain(&grants.tenants);
+        if let Some(index) = all().position(|grant| grant.include(namespace, lookup)) {
+            return Ok(index == 0);
         }
-        Err(Error::forbidden(format!(
-            "The namespace {namespace} may not declare this kind. Have it added to spec.tenants of {}.",
+        let message = format!(
+            "The namespace {namespace} may not declare this kind. Have it added to spec.admins or spec.tenants of {}.",
             connection.key
-        )))
+        );
+        Err(Error::forbidden(message).advising(&Self::near_miss(all(), namespace, lookup)))
     }
 }
 

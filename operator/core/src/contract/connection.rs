@@ -51,6 +51,11 @@ pub trait Connector: Send + Sync + 'static {
     /// Makes the cheapest call that shows the endpoint to be usable, and gives the connection's outputs.
     async fn probe(&self, api: &Self::Api) -> Result<Strings>;
 
+    /// See [`Kind::doubts`](crate::Kind::doubts).
+    fn doubts(&self, _spec: &Self::Spec) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Where a spec sends credentials.
     fn destination(&self, spec: &Self::Spec) -> Destination;
 

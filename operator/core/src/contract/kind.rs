@@ -85,6 +85,11 @@ pub trait Kind: Send + Sync + 'static {
     /// Takes one step. Giving the thing as it now is, where that is certain, saves reading it again.
     async fn act(&self, api: &Self::Api, place: &Place, op: Self::Op) -> Result<Option<Self::Observed>>;
 
+    /// What is allowed, but probably not meant, as sentences. They end the Ready message, and are warnings in `validate`.
+    fn doubts(&self, _desired: &Self::Desired, _observed: Option<&Self::Observed>) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The outputs that templates can count on, so that those are checked before any write.
     fn offers(&self, desired: &Self::Desired) -> Offers;
 

@@ -52,6 +52,10 @@ pub struct Preview {
     pub children: Vec<serde_json::Value>,
     /// Its children that would be deleted.
     pub pruned: Vec<Key>,
+    /// The outputs that it takes from those children, each with its child.
+    pub awaits: Vec<(Key, String)>,
+    /// See [`Kind::doubts`](crate::Kind::doubts).
+    pub doubts: Vec<String>,
     /// What else there is to know.
     pub remark: Option<String>,
     /// For a deletion: why the thing stays.

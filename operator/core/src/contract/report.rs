@@ -85,6 +85,11 @@ impl Report {
         Self { ready: Some((reason, shorten(message, LONGEST_MESSAGE))), ..Self::silent(next) }
     }
 
+    /// The report of a resource that is Ready, whatever its `doubts`.
+    pub fn synced(message: &str, doubts: &[String], next: Next) -> Self {
+        Self::new(Reason::Synced, &[&[message.into()], doubts].concat().join(" "), next)
+    }
+
     /// The status that follows from this report, if it says anything.
     pub fn status(
         &self,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use cel::{
     Context, IdedExpr, Value as Cel,
-    common::ast::{EntryExpr, Expr},
+    common::ast::{EntryExpr, Expr, LiteralValue, operators},
     objects::{Key, OptionalValue},
 };
 use serde_json::Value;
@@ -60,7 +60,7 @@ impl Template {
         }
     }
 
-    /// The variables that it uses, and each use of a field of one as `variable.field`.
+    /// Each use of a variable, with the fields that are taken of it: `self.spec.host`.
     pub fn uses(&self) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
         for part in &self.parts {
@@ -73,15 +73,12 @@ impl Template {
 }
 
 fn collect<'a>(tree: &'a IdedExpr, bound: &mut Vec<&'a str>, found: &mut BTreeSet<String>) {
-    let free = |tree: &'a IdedExpr| match &tree.expr {
-        Expr::Ident(name) if !bound.contains(&name.as_str()) => Some(name),
-        _ => None,
-    };
+    if let Some(path) = path_of(tree, bound) {
+        found.insert(path);
+        return;
+    }
     let below: Vec<&IdedExpr> = match &tree.expr {
-        Expr::Select(select) => match free(&select.operand) {
-            Some(name) => return found.extend([format!("{name}.{}", select.field)]),
-            None => vec![&select.operand],
-        },
+        Expr::Select(select) => vec![&select.operand],
         Expr::List(list) => list.elements.iter().collect(),
         Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
         Expr::Map(map) => {
@@ -98,11 +95,25 @@ fn collect<'a>(tree: &'a IdedExpr, bound: &mut Vec<&'a str>, found: &mut BTreeSe
             bound.truncate(bound.len() - 2);
             vec![&each.iter_range, &each.accu_init]
         }
-        _ => return found.extend(free(tree).cloned()),
+        _ => Vec::new(),
     };
     for tree in below {
         collect(tree, bound, found);
     }
+}
+
+/// An expression as a path, if it only takes fields of a variable that is not `bound` by a loop.
+fn path_of(tree: &IdedExpr, bound: &[&str]) -> Option<String> {
+    let (operand, field): (_, &str) = match &tree.expr {
+        Expr::Ident(name) => return (!bound.contains(&name.as_str())).then(|| name.clone()),
+        Expr::Select(select) => (&*select.operand, &select.field),
+        Expr::Call(call) if call.func_name == operators::OPT_SELECT => match &call.args[..] {
+            [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => (operand, field),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(format!("{}.{field}", path_of(operand, bound)?))
 }
 
 /// The library would take whole numbers for unsigned, which cannot be added to its literals.

@@ -29,6 +29,8 @@ pub trait Connection: Send + Sync {
     /// See [`Connector::connect`].
     async fn connect(&self, resource: &Object, lookup: &dyn Lookup, stopwatch: Option<Stopwatch>) -> Result<Api>;
 
+    /// See [`Connector::doubts`].
+    fn doubts(&self, resource: &Object) -> Vec<String>;
     /// See [`Connector::destination`].
     fn destination(&self, resource: &Object) -> Result<Destination>;
 
@@ -79,6 +81,10 @@ impl<C: Connector> Connection for C {
 
     async fn probe(&self, api: &Api) -> Result<Strings> {
         Connector::probe(self, typed(api)?).await
+    }
+
+    fn doubts(&self, resource: &Object) -> Vec<String> {
+        resource.spec().map(|spec| Connector::doubts(self, &spec)).unwrap_or_default()
     }
 
     fn destination(&self, resource: &Object) -> Result<Destination> {

@@ -59,7 +59,7 @@ impl<K: Kind> Pass<'_, K> {
         if !plan.steps.is_empty() {
             return Ok(self.drift(&intent, thing.as_ref(), mark.is_some(), plan.summaries()));
         }
-        Ok(self.conclude(&intent, plan))
+        Ok(self.conclude(&intent, thing.as_ref(), plan))
     }
 
     /// A step that fails, or an edit that is refused, must not leave pods without what they run on.
@@ -103,7 +103,7 @@ impl<K: Kind> Pass<'_, K> {
         let intent = self.resolve(&spec, site, common).await?;
         let plan = self.assess(&intent, &intent.site.place, Some(thing), &Value::Null)?.plan;
         let quiet = plan.steps.is_empty() && self.publication(&intent, thing, true)?.edits.is_empty();
-        Ok(quiet.then(|| self.conclude(&intent, plan)))
+        Ok(quiet.then(|| self.conclude(&intent, Some(thing), plan)))
     }
 
     /// Where to look for the thing. A spec can move only while nothing of ours is where the memo points.
@@ -216,7 +216,7 @@ impl<K: Kind> Pass<'_, K> {
     }
 
     /// The report of a plan that has no step left.
-    fn conclude(&self, intent: &Intent<K>, plan: Plan<K::Op>) -> Report {
+    fn conclude(&self, intent: &Intent<K>, thing: Option<&K::Observed>, plan: Plan<K::Op>) -> Report {
         let (noun, pending) = (self.info.noun, plan.summaries());
         let report = match plan.wait {
             Some(Wait::Blocked(error)) => error.into(),
@@ -225,7 +225,7 @@ impl<K: Kind> Pass<'_, K> {
                 let surveyed = self.info.surveyed && !intent.observe_only;
                 let next =
                     if surveyed { Next::Survey { sweep: self.kind.needs_sweep(&intent.desired) } } else { Next::Drift };
-                Report::new(Reason::Synced, &format!("The {noun} is as declared."), next)
+                Report::synced(&format!("The {noun} is as declared."), &self.kind.doubts(&intent.desired, thing), next)
             }
         };
         Report { plan: pending, ..report }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::{Action, Change, Error, Key, Mark, Object, ObjectType, Result, Summary, World, digest};
+use crate::{Action, Change, Error, Key, Mark, Notice, Object, ObjectType, Result, Summary, World, digest};
 
 /// The label by which owned objects are watched and recognised. Restores keep it, unlike owner references.
 pub const OWNER_LABEL: &str = "fairlead.dev/owner";
@@ -23,6 +23,8 @@ pub(crate) struct Owner<'a> {
 pub(crate) enum Edit {
     Create(Key, Value),
     Patch(Key, Value),
+    /// A patch that rolls a workload, which is not owned.
+    Restart(Key, Value),
     Delete(Arc<Object>),
 }
 
@@ -32,7 +34,7 @@ impl Edit {
         let (action, key, changes) = match self {
             Self::Create(key, _) => (Action::Create, key, Vec::new()),
             Self::Delete(object) => (Action::Delete, &object.key, Vec::new()),
-            Self::Patch(key, patch) if patch["spec"].get("template").is_some() => {
+            Self::Restart(key, _) => {
                 (Action::Update, key, vec![Change::new("pods", &Value::Null, &"restarted".into())])
             }
             Self::Patch(key, patch) => {
@@ -104,11 +106,12 @@ impl<'a> Owner<'a> {
         }
     }
 
-    pub async fn apply(&self, edit: Edit, world: &dyn World) -> Result<()> {
+    /// Makes a write, and gives what people should hear of it.
+    pub async fn apply(&self, edit: Edit, world: &dyn World) -> Result<Option<Notice>> {
         match edit {
             Edit::Create(key, fields) => {
                 if world.create(&key, fields).await?.is_some() {
-                    return Ok(());
+                    return Ok(None);
                 }
                 if let Some(existing) = world.fetch(&key).await? {
                     self.check(&existing)?;
@@ -117,8 +120,12 @@ impl<'a> Owner<'a> {
                 }
                 Err(Error::interrupted("the cache was behind"))
             }
-            Edit::Patch(key, patch) => world.patch(&key, &patch).await.map(drop),
-            Edit::Delete(object) => world.delete(&object).await,
+            Edit::Patch(key, patch) => world.patch(&key, &patch).await.map(|_| None),
+            Edit::Restart(key, patch) => {
+                let message = format!("The Secret has changed, but {key} does not exist. Check spec.output.restart.");
+                Ok(world.patch(&key, &patch).await?.is_none().then(|| Notice::new("NotRestarted", &message)))
+            }
+            Edit::Delete(object) => world.delete(&object).await.map(|()| None),
         }
     }
 }

@@ -53,7 +53,7 @@ impl<K: Kind> Pass<'_, K> {
         }
         let owner = Owner::new(&self.resource, self.info.object_type);
         for edit in edits {
-            owner.apply(edit, self.world).await?;
+            self.notices.extend(owner.apply(edit, self.world).await?);
         }
         Ok(())
     }

@@ -35,7 +35,8 @@ impl<K: Kind> Pass<'_, K> {
         let intent = self.resolve(&spec, site, common).await?;
         if depth == Depth::Check {
             let forecast = self.kind.forecast(&intent.desired, true, self.world)?;
-            self.preview = Some(self.birth(&intent, forecast));
+            self.preview =
+                Some(Preview { doubts: self.kind.doubts(&intent.desired, None), ..self.birth(&intent, forecast) });
             return Ok(());
         }
 
@@ -66,7 +67,7 @@ impl<K: Kind> Pass<'_, K> {
             wait = wait.and(self.find_needs(&api, &place, &forecast).await);
             self.birth(&intent, forecast)
         };
-        self.preview = Some(Preview { steps, ..preview });
+        self.preview = Some(Preview { steps, doubts: self.kind.doubts(&intent.desired, thing), ..preview });
         wait
     }
 

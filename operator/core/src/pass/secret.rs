@@ -137,7 +137,7 @@ impl GeneratedSecret {
         let patch = json!({"spec": {"template": {"metadata": {"annotations": {annotation: revision}}}}});
         let done = Edit::Patch(self.key.clone(), json!({"metadata": {"annotations": {RESTART_PENDING: null}}}));
         let workloads = self.output.restart.iter().map(|it| Key::new(&it.kind, self.key.namespace(), &it.name));
-        workloads.map(move |workload| Edit::Patch(workload, patch.clone())).chain([done])
+        workloads.map(move |workload| Edit::Restart(workload, patch.clone())).chain([done])
     }
 }
 

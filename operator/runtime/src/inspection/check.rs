@@ -24,6 +24,17 @@ pub enum Objection {
     Refused(Error),
     /// The same, unless its namespace has labels that the manifests do not show.
     Unselected(Error),
+    /// It is allowed, but probably not meant.
+    Doubt(String),
+    /// It takes an output from a child that is not known to have it.
+    Unoffered {
+        /// The child.
+        child: Key,
+        /// The output.
+        name: String,
+        /// The outputs that the child is known to have. It may have more.
+        known: Vec<String>,
+    },
     /// It refers to a resource that is not among the manifests.
     Absent(Key),
     /// It names a thing that none of the manifests makes.
@@ -69,6 +80,10 @@ pub async fn check(registry: &Registry, manifests: &[Arc<Object>], malformed: &B
     trials.extend(checker.stage.rehearse(again, Manner::CHECK).await);
 
     let (mut objections, mut names) = (Vec::new(), BTreeMap::new());
+    for resource in manifests {
+        let doubts = registry.find_connection(resource.key.kind()).map(|kind| kind.doubts(resource));
+        objections.extend(doubts.into_iter().flatten().map(|doubt| (resource.key.clone(), Objection::Doubt(doubt))));
+    }
     for (key, trial) in &trials {
         let parent = parents.get(key);
         let is_ours = |key: &&Key| registry.has(key.kind());
@@ -77,10 +92,18 @@ pub async fn check(registry: &Registry, manifests: &[Arc<Object>], malformed: &B
         let absent = parent.into_iter().chain(missed).filter(|it| !given.contains(it));
         let mut own: Vec<Objection> = absent.cloned().map(Objection::Absent).collect();
         own.extend(checker.refusal(trial, parent));
+        own.extend(trial.preview.doubts.iter().cloned().map(Objection::Doubt));
+        own.extend(trial.preview.awaits.iter().filter_map(|(child, name)| unoffered(trials.get(child)?, name)));
         own.extend(trial.preview.forecast.needs.iter().filter_map(|(field, it)| checker.unmet(field, it, &mut names)));
         objections.extend(own.into_iter().map(|objection| (key.clone(), objection)));
     }
     objections
+}
+
+fn unoffered(child: &Trial, name: &str) -> Option<Objection> {
+    let known: Vec<String> = child.preview.forecast.outputs.keys().cloned().collect();
+    let (child, name) = (child.resource.key.clone(), name.to_owned());
+    (!known.contains(&name)).then_some(Objection::Unoffered { child, name, known })
 }
 
 fn is_waiting(error: &Error) -> bool {

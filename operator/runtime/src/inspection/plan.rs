@@ -276,7 +276,7 @@ impl Stage<'_> {
 
     fn of_resource(&self, trial: Trial) -> Outcome {
         let (mode, Trial { resource, preview, .. }) = (trial.mode(), trial);
-        let Preview { mut steps, mut objects, fate, hindrance, is_new, remark, .. } = preview;
+        let Preview { mut steps, mut objects, fate, hindrance, is_new, remark, doubts, .. } = preview;
         if !is_new && !self.present.shows(ObjectType::SECRET.kind, resource.key.namespace()) {
             objects.clear();
         }
@@ -291,7 +291,9 @@ impl Stage<'_> {
             None => Verdict::Update,
         };
         let paused = (mode == Mode::Paused).then(|| "spec.mode is Paused, so it was not looked at.".into());
-        let message = hindrance.map(|error| error.message).or(fate.map(|notice| notice.message)).or(paused).or(remark);
+        let doubts = (verdict != Verdict::Keep && !doubts.is_empty()).then(|| doubts.join(" "));
+        let message =
+            hindrance.map(|error| error.message).or(fate.map(|notice| notice.message)).or(paused).or(remark).or(doubts);
         Outcome { key: resource.key.clone(), verdict, message, behind: None, steps, objects }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fairlead_core::{
-    Api, Class, Error, Next, Object, Reason, Report, Result, Strings,
+    Api, Class, Error, Next, Object, Report, Result, Strings,
     pass::{Connection, admit},
 };
 
@@ -41,11 +41,10 @@ pub async fn run(world: &JobWorld<'_>, kind: &dyn Connection, resource: &Object)
     set_health(world, resource, fault.cloned());
 
     let (objection, outputs) = defined.map(|it| (it.objection, it.outputs)).unzip();
+    let synced = |message| Report::synced(message, &kind.doubts(resource), Next::Drift);
     let report = match objection.flatten().map_or(outcome, Err) {
-        Ok(_) if outputs.is_some() => Report::new(Reason::Synced, "Its kind is served.", Next::Drift),
-        Ok(outputs) => {
-            Report { outputs: Some(outputs), ..Report::new(Reason::Synced, "The endpoint answers.", Next::Drift) }
-        }
+        Ok(_) if outputs.is_some() => synced("Its kind is served."),
+        Ok(outputs) => Report { outputs: Some(outputs), ..synced("The endpoint answers.") },
         Err(error @ Error { class: Class::Unavailable | Class::Throttled(_), .. }) => {
             Report { next: Next::After(PERIOD.saturating_sub(began.elapsed())), ..error.into() }
         }

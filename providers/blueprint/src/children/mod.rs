@@ -64,6 +64,8 @@ pub struct Expansion {
     pub keys: BTreeSet<Key>,
     /// The kinds of the templates that could not be expanded yet, and why. Any child of such a kind may still be wanted.
     pub undecided: BTreeMap<&'static str, String>,
+    /// In a rehearsal: the outputs that are taken from children, each with its child.
+    pub awaits: Vec<(Key, String)>,
     /// What keeps the instance from being Ready.
     pub laggard: Option<Error>,
     pub status: Map<String, Value>,

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use fairlead_core::{Class, Error, Key, Result, Target, Verb};
+use fairlead_core::{Class, Error, Key, Result, Right, Target, Verb};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
@@ -141,6 +141,9 @@ impl Pass<'_> {
         let object_type =
             *self.kind.types.get(key.kind()).ok_or_else(|| Error::failed(format!("{key} is of an unknown type.")))?;
         let target = Target { user: Some(&self.kind.user), object_type, namespace: key.namespace(), name: key.name() };
-        self.kubernetes.call(target, verb).await
+        self.kubernetes.call(target, verb).await.map_err(|error| match Right::lacking_in(&error.message) {
+            Some(_) => error.advising("`fairlead rights -f` prints all that a Blueprint needs."),
+            None => error,
+        })
     }
 }

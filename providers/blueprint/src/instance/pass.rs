@@ -160,6 +160,7 @@ impl<'a> Pass<'a> {
             let (has_acted, _) = self.take_steps(&expansion, false, self.kind.allow_empty).await?;
             if let Some(preview) = &mut self.preview {
                 preview.remark = expansion.undecided.values().next().cloned();
+                preview.awaits.clone_from(&expansion.awaits);
             }
             if !has_acted {
                 return Ok(Standing {

@@ -9,7 +9,7 @@ use fairlead_core::{
 use serde_json::{Value, json};
 
 use super::{ITEM, Part, SECRETS, SELF, Templates, roots, tree::Tree};
-use crate::children::{Children, Expansion, Owner, Wanted, readiness};
+use crate::children::{Children, Expansion, Owner, Wanted, plain, readiness};
 
 /// The most that the children of one instance may come to, as JSON.
 const MOST_MEBIBYTES: usize = 16;
@@ -51,9 +51,13 @@ impl Templates {
         let mut expander =
             Expander { around, scope, secrets: json!({}), usable, unwanted, settled, expansion, size: 0 };
         expander.scope.set(SELF, &around.owner.instance);
-        for part in &self.parts {
+        for (part, outputs) in self.parts.iter().zip(&self.outputs) {
             let has_secrets = self.parts.iter().any(|other| other.secrets.contains(&part.id));
+            let before = expander.expansion.wanted.len();
             expander.take(part, has_secrets)?;
+            let Expansion { wanted, awaits, .. } = &mut expander.expansion;
+            let child = wanted.get(before).filter(|_| around.is_rehearsal);
+            awaits.extend(outputs.iter().filter_map(|name| Some((plain(&child?.key), name.clone()))));
         }
         // A field that cannot be told yet is left out. One that never can is told of, and holds no child back.
         let fault = std::cell::Cell::new(None);

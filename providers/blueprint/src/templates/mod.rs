@@ -1,5 +1,6 @@
 //! Templates: checked and ordered once, and then expanded for each instance with no I/O.
 
+mod doubts;
 mod expansion;
 mod tree;
 
@@ -8,8 +9,8 @@ use std::collections::BTreeSet;
 use fairlead_core::{Error, ObjectType, Result, Served, spec::Document};
 use serde_json::Value;
 
-pub use self::expansion::Surroundings;
 use self::tree::Tree;
+pub use self::{doubts::doubts, expansion::Surroundings};
 use crate::{
     spec::{Method, Resource},
     types::{Types, check_child},
@@ -27,6 +28,8 @@ pub struct Templates {
     /// Each after all that it refers to.
     parts: Vec<Part>,
     status: Tree,
+    /// For each part, the outputs that are taken from its child.
+    outputs: Vec<BTreeSet<String>>,
 }
 
 /// One entry of `spec.resources`.
@@ -72,7 +75,24 @@ impl Templates {
         {
             return Err(Error::invalid(format!("spec.status.{field} is written by Fairlead. Choose another name.")));
         }
-        Ok(Self { parts: in_order(parts)?, status: Tree::parse("spec.status", &status.into(), &names)? })
+        let mut templates = Self {
+            parts: in_order(parts)?,
+            status: Tree::parse("spec.status", &status.into(), &names)?,
+            outputs: Vec::new(),
+        };
+        templates.outputs = templates.parts.iter().map(|part| templates.outputs_of(&part.id)).collect();
+        Ok(templates)
+    }
+
+    /// The outputs that are taken from the resource with this id.
+    fn outputs_of(&self, id: &str) -> BTreeSet<String> {
+        let trees = self
+            .parts
+            .iter()
+            .flat_map(|it| [&it.when, &it.for_each, &it.ready_when].into_iter().flatten().chain([&it.template]));
+        let (uses, start) =
+            (trees.chain([&self.status]).flat_map(|tree| tree.uses(&[])), format!("{id}.status.outputs."));
+        roots(uses.filter_map(|used| used.strip_prefix(&start).map(String::from)))
     }
 
     pub fn types(&self) -> impl Iterator<Item = Served> {
@@ -119,7 +139,7 @@ impl Part {
             [&when, &for_each].into_iter().flatten().chain([&template]).flat_map(|it| it.uses(&[])).collect();
         uses.extend(roots(ready_when.iter().flat_map(|it| it.uses(&[]))).into_iter().filter(|name| name != id));
         let secrets: BTreeSet<String> =
-            uses.iter().filter_map(|it| it.strip_prefix(SECRETS)?.strip_prefix('.')).map(String::from).collect();
+            roots(uses.iter().filter_map(|it| it.strip_prefix(SECRETS)?.strip_prefix('.')).map(String::from));
         if uses.contains(SECRETS) || secrets.iter().any(|id| id == SELF || !names.contains(&id.as_str())) {
             return Err(Error::invalid(format!(
                 "{field}.template uses {SECRETS} without a resource's id. Write {SECRETS}.ID.KEY."

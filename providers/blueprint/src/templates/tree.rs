@@ -41,8 +41,7 @@ impl Tree {
 
     /// Parses a field that is one expression, with its `$( )` or without.
     pub fn expression(field: &str, text: &str, names: &[&str]) -> Result<Self> {
-        let text = text.trim();
-        Self::parse(field, &if text.starts_with("$(") { text.into() } else { format!("$({text})").into() }, names)
+        Self::parse(field, &bracketed(text).into(), names)
     }
 
     /// See [`Template::uses`]. What is under the keys in `except` is left out.
@@ -78,6 +77,12 @@ impl Tree {
             }
         })
     }
+}
+
+/// One expression, within `$( )`.
+pub fn bracketed(text: &str) -> String {
+    let text = text.trim();
+    if text.starts_with("$(") { text.into() } else { format!("$({text})") }
 }
 
 pub type Rescue<'a> = &'a dyn Fn(&Template, Unresolved) -> Result<Value, Unresolved>;

@@ -18,7 +18,7 @@ const FRESH_FOR: Duration = Duration::from_secs(30);
 pub struct Choice {
     field: String,
     value: String,
-    /// A service provider interface such as `signature` or, for the type of a mapper, its protocol.
+    /// A service provider interface such as `signature`, the protocol of a mapper, or a field such as `loginTheme`.
     among: String,
 }
 
@@ -36,6 +36,7 @@ pub struct Catalogue(Mutex<Option<(Instant, ServerInfo)>>);
 struct ServerInfo {
     providers: BTreeMap<String, Interface>,
     protocol_mapper_types: BTreeMap<String, Vec<MapperType>>,
+    themes: BTreeMap<String, Vec<Theme>>,
 }
 
 #[derive(Deserialize)]
@@ -46,6 +47,11 @@ struct Interface {
 #[derive(Deserialize)]
 struct MapperType {
     id: String,
+}
+
+#[derive(Deserialize)]
+struct Theme {
+    name: String,
 }
 
 impl Catalogue {
@@ -70,7 +76,8 @@ impl ServerInfo {
             let mappers = self.protocol_mapper_types.get(among).into_iter().flatten().map(|mapper| &*mapper.id);
             let providers =
                 self.providers.get(among).into_iter().flat_map(|it| it.providers.keys().map(String::as_str));
-            let mut names: Vec<&str> = mappers.chain(providers).collect();
+            let themes = among.strip_suffix("Theme").and_then(|sort| self.themes.get(sort)).into_iter().flatten();
+            let mut names: Vec<&str> = mappers.chain(providers).chain(themes.map(|theme| &*theme.name)).collect();
             // A server may keep its lists from an account outside master.
             if !names.is_empty() && !names.contains(&value.as_str()) {
                 names.sort_unstable();

@@ -113,6 +113,11 @@ pub trait Entity: Send + Sync + 'static {
         Ok(())
     }
 
+    /// See [`Kind::doubts`](fairlead_core::Kind::doubts).
+    fn doubts(_desired: &Desired<Self::Context>, _observed: Option<&Observed>) -> Vec<String> {
+        Vec::new()
+    }
+
     fn offers(_desired: &Desired<Self::Context>) -> Offers {
         [(Self::TABLE.key, None), ("id", None)].into()
     }

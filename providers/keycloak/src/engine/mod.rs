@@ -127,6 +127,10 @@ impl<E: Entity> Kind for Engine<E> {
         acting::act::<E>(api, place, op).await
     }
 
+    fn doubts(&self, desired: &Self::Desired, observed: Option<&Observed>) -> Vec<String> {
+        E::doubts(desired, observed)
+    }
+
     fn offers(&self, desired: &Self::Desired) -> Offers {
         E::offers(desired)
     }

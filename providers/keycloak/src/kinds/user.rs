@@ -283,6 +283,18 @@ impl Entity for User {
         (*has_marks != true).then_some(&AllowMarks)
     }
 
+    fn doubts(desired: &Desired<Self::Context>, user: Option<&Observed>) -> Vec<String> {
+        let Some(user) = user.filter(|_| desired.context.is_some()) else { return Vec::new() };
+        let lacking: Vec<&str> =
+            ["firstName", "lastName", "email"].into_iter().filter(|it| text(&user.body[it]).is_empty()).collect();
+        let doubt = format!(
+            "It has no {}. Under the usual user profile, Keycloak asks for that at a login, and refuses the password \
+             grant until then.",
+            lacking.join(" or ")
+        );
+        Vec::from_iter((!lacking.is_empty()).then_some(doubt))
+    }
+
     fn has_secret(desired: &Desired<Self::Context>) -> bool {
         desired.context.as_ref().is_some_and(|password| password.is_generated)
     }

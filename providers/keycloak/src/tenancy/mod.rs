@@ -75,8 +75,8 @@ struct Grants {
 pub struct Tenancy {
     /// With the namespace filled in.
     grant: Grant,
-    /// The position of the grant in the realm's list. Nothing if the namespace has none.
-    index: Option<usize>,
+    /// The position of the grant in the realm's list, or else what there is to say of the namespace's labels.
+    index: Result<usize, String>,
     namespace: String,
     realm: Key,
     realm_place: Place,
@@ -93,10 +93,11 @@ impl Tenancy {
         }
         let spec = realm.resource.shared_spec::<Grants>()?;
         let grants = spec.tenants.iter().filter(|_| realm.place.name() != "master");
-        let (index, grant) = grants.enumerate().find(|(_, grant)| grant.namespaces.include(namespace, lookup)).unzip();
+        let (index, grant) =
+            grants.clone().enumerate().find(|(_, grant)| grant.namespaces.include(namespace, lookup)).unzip();
         let mut tenancy = Self {
             grant: grant.cloned().unwrap_or_default(),
-            index,
+            index: index.ok_or_else(|| Namespaces::near_miss(grants.map(|it| &it.namespaces), namespace, lookup)),
             namespace: namespace.into(),
             realm: realm.resource.key.clone(),
             realm_place: realm.place.clone(),
@@ -121,15 +122,16 @@ impl Tenancy {
 
     /// Refuses a namespace that has no grant at all.
     pub fn check_standing(&self) -> Result<()> {
-        let way_out = match self.index {
-            Some(_) => return Ok(()),
-            None if self.realm_place.name() == "master" => "The realm master takes no tenants",
-            None => "Have it added to that realm's spec.tenants",
+        let Err(near_miss) = &self.index else { return Ok(()) };
+        let way_out = match self.realm_place.name() {
+            "master" => "The realm master takes no tenants",
+            _ => "Have it added to that realm's spec.tenants",
         };
         Err(Error::forbidden(format!(
             "spec.realmRef names {}, in which the namespace {} has no grant. {way_out}.",
             self.realm, self.namespace
-        )))
+        ))
+        .advising(near_miss))
     }
 
     /// Refuses a resource that would adopt or observe a client which the grant does not list.
@@ -151,7 +153,7 @@ impl Tenancy {
 
     /// Where a setting of the grant is, for messages.
     fn line(&self, setting: &str) -> String {
-        format!("spec.tenants[{}].{setting} of {}", self.index.unwrap_or(0), self.realm)
+        format!("spec.tenants[{}].{setting} of {}", self.index.as_ref().unwrap_or(&0), self.realm)
     }
 
     /// Refuses `what`, unless it is allowed, and names the setting that would allow it.

@@ -5,12 +5,12 @@ mod tree;
 
 use std::{collections::BTreeSet, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use fairlead_core::{Key, Lookup, ObjectType, pass::Registry};
 
 use self::tree::Forest;
-use super::Format;
+use super::{Format, resource};
 use crate::{
     access::{self, Access, Trusted},
     kinds, terminal,
@@ -18,6 +18,9 @@ use crate::{
 
 #[derive(Args)]
 pub struct Options {
+    /// Show only this resource, with those above and below it; as KIND/NAME or KIND NAME
+    #[arg(value_name = "KIND/NAME", num_args = 1..=2, conflicts_with = "orphans")]
+    resource: Vec<String>,
     /// Show all namespaces
     #[arg(short = 'A', long)]
     all_namespaces: bool,
@@ -42,7 +45,13 @@ pub async fn run(registry: &Registry, access: &Access, options: &Options) -> Res
     if scope.is_some() && !exists {
         terminal::warn(&format!("The namespace {namespace} does not exist. Check -n."));
     }
-    let forest = Forest::of(registry, &snapshot, scope);
+    let forest = if options.resource.is_empty() {
+        Forest::of(registry, &snapshot, scope)
+    } else {
+        let key = resource::parse(registry, &options.resource, &namespace)?;
+        ensure!(snapshot.get(&key).is_some(), "{key} does not exist. Check the name, and -n");
+        Forest::around(registry, &snapshot, &key)
+    };
     let mut search = None;
     if options.orphans {
         search = Some(orphans::search(registry, &snapshot, &options.trusted.read(registry, &namespace)?, scope).await);

@@ -89,7 +89,17 @@ impl Forest {
     /// The resources of one namespace with all that they hang from, or those of the whole cluster.
     pub fn of(registry: &Registry, cluster: &Snapshot, scope: Option<&str>) -> Self {
         let is_shown = |key: &&Key| registry.has(key.kind()) && scope.is_none_or(|it| key.namespace() == it);
-        let mut open: Vec<Key> = cluster.objects().map(|it| &it.key).filter(is_shown).cloned().collect();
+        Self::up_from(registry, cluster, cluster.objects().map(|it| &it.key).filter(is_shown).cloned().collect())
+    }
+
+    /// One resource, with those above and below it.
+    pub fn around(registry: &Registry, cluster: &Snapshot, key: &Key) -> Self {
+        let all = Self::of(registry, cluster, None);
+        let below = all.nodes.keys().filter(|other| all.lineage(other).any(|above| above == key));
+        Self::up_from(registry, cluster, below.cloned().collect())
+    }
+
+    fn up_from(registry: &Registry, cluster: &Snapshot, mut open: Vec<Key>) -> Self {
         let by_name: HashMap<_, _> = cluster.objects().map(|it| ((it.key.kind(), it.key.name()), &it.key)).collect();
         let mut forest = Self::default();
         while let Some(key) = open.pop() {

@@ -114,7 +114,8 @@ impl Link {
         };
         let (object, findings) = (object.clone(), state.findings.clone());
         let call = Call { set: self.set, action, member: member.clone(), body, object, findings };
-        Step::new(action, format!("{} {member}", self.field).trim_end().to_owned(), changes, Op::Link(call))
+        let target = if member.1.is_empty() { self.field.into() } else { format!("{name} in {}", self.field) };
+        Step::new(action, target, changes, Op::Link(call))
     }
 
     /// What a plan shows of a member that is new.

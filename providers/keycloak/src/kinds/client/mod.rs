@@ -289,6 +289,12 @@ impl Entity for Client {
         tenancy.map_or(Ok(()), |tenancy| tenant::vet_unseen(tenancy, desired, lookup))
     }
 
+    fn doubts(desired: &Desired<Context>, _: Option<&Observed>) -> Vec<String> {
+        let uris = desired.fields.get("redirectUris").map(fields::list).unwrap_or_default().iter().map(fields::text);
+        let doubt = |uri| format!("spec.redirectUris has {uri:?}, which no login will match. Begin it with https://.");
+        uris.filter(|uri| lacks_scheme(uri)).map(doubt).collect()
+    }
+
     fn offers(desired: &Desired<Context>) -> Offers {
         outputs::offers(desired)
     }
@@ -296,6 +302,12 @@ impl Entity for Client {
     fn outputs(desired: &Desired<Context>, observed: &Observed) -> Result<Outputs> {
         outputs::of(desired, &observed.body)
     }
+}
+
+/// Whether a redirect URI begins with a host. An app's own scheme has a colon too, but no port behind that.
+fn lacks_scheme(uri: &str) -> bool {
+    let start = uri.split('/').next().unwrap_or_default();
+    uri.starts_with(char::is_alphanumeric) && start.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok())
 }
 
 const fn essential(field: &'static str, set: &'static dyn links::Set) -> Link {

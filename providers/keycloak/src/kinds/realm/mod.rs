@@ -150,7 +150,8 @@ impl Entity for Realm {
         let Some(realm) = realm else { return Ok(Value::Null) };
         api.feeds.follow(&desired.place, realm["adminEventsEnabled"] == true);
         let flows = Named::read(api, desired, &BINDINGS).await?.ids;
-        Ok(json!({"discovery": api.discover(desired.place.name()).await?, "flows": flows}))
+        let doubt = missing_theme(api, desired).await?;
+        Ok(json!({"discovery": api.discover(desired.place.name()).await?, "flows": flows, "doubt": doubt}))
     }
 
     /// A flow belongs to the realm that names it, so the realm must exist, and go on, without it.
@@ -194,6 +195,10 @@ impl Entity for Realm {
         Ok(())
     }
 
+    fn doubts(_: &Desired<()>, realm: Option<&Observed>) -> Vec<String> {
+        realm.and_then(|it| it.surroundings["doubt"].as_str()).map(String::from).into_iter().collect()
+    }
+
     fn offers(_: &Desired<()>) -> Offers {
         ["connection", "realm", "id"]
             .into_iter()
@@ -213,5 +218,19 @@ impl Entity for Realm {
         let values: Strings =
             own.into_iter().chain(discovered).filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
         Ok(Outputs { values, ..Outputs::default() })
+    }
+}
+
+/// Says which declared theme the server lacks. That is no refusal: Keycloak shows its own until the theme is installed.
+async fn missing_theme(api: &Admin, desired: &Desired<()>) -> Result<Option<String>> {
+    let choice = |field: &str| {
+        let name = desired.fields.get(field)?.as_str().filter(|name| !name.is_empty())?;
+        Some(Choice::new(field, name, field))
+    };
+    let choices: Vec<Choice> =
+        ["loginTheme", "accountTheme", "adminTheme", "emailTheme"].into_iter().filter_map(choice).collect();
+    match api.check(&choices).await {
+        Err(error) if error.is_invalid() => Ok(Some(error.message)),
+        outcome => outcome.map(|()| None),
     }
 }

@@ -17,6 +17,7 @@ mod contract;
 mod error;
 pub mod expression;
 pub mod import;
+pub mod json;
 pub mod pass;
 mod resource;
 

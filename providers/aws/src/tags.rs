@@ -26,8 +26,11 @@ pub struct Record {
 impl Record {
     /// The record of a thing that the resource with this mark owns. An adopter inherits none.
     pub fn of(tags: &Strings, mark: Option<&Mark>) -> Self {
-        let continues = |(old, new): (Mark, &Mark)| old.owner == new.owner && old.adopted == new.adopted;
-        if read_mark(tags).zip(mark).is_some_and(continues) { Self::read(tags) } else { Self::default() }
+        if mark.is_some_and(|mark| mark.continues(read_mark(tags).as_ref())) {
+            Self::read(tags)
+        } else {
+            Self::default()
+        }
     }
 
     /// The record in these tags, whoever wrote it.

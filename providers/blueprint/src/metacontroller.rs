@@ -1,9 +1,9 @@
 //! From a CompositeController to a Blueprint that behaves as it did.
 
-use fairlead_core::{Error, Result};
+use fairlead_core::{Error, Result, json::text};
 use serde_json::{Value, json};
 
-use crate::{children::text, rbac};
+use crate::rbac;
 
 /// What takes the place of one controller.
 pub struct Conversion {

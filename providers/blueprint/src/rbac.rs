@@ -3,11 +3,10 @@
 use fairlead_core::{
     ObjectType, Result, Rights,
     definition::{Defines, plural_of},
+    json::text,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::children::text;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 

@@ -1,13 +1,6 @@
-//! Specs and states as JSON: their values by dotted path, and when one shows what another declares.
-
-use std::collections::BTreeMap;
+//! Specs and states as JSON: how a value is put at a dotted path, and when one shows what another declares.
 
 use serde_json::{Value, json};
-
-/// The value at a path, or null.
-pub fn at<'a>(document: &'a Value, path: &str) -> &'a Value {
-    path.split('.').fold(document, |above, name| &above[name])
-}
 
 /// Sets the value at a path. Null removes it.
 pub fn put(document: &mut Value, path: &str, value: &Value) {
@@ -17,20 +10,6 @@ pub fn put(document: &mut Value, path: &str, value: &Value) {
         None if value.is_null() => drop(fields.remove(path)),
         None => drop(fields.insert(path.into(), value.clone())),
     }
-}
-
-/// The values in a document that are no maps, by their paths.
-pub fn leaves(document: &Value) -> BTreeMap<String, &Value> {
-    let mut found = BTreeMap::new();
-    for (name, value) in document.as_object().into_iter().flatten() {
-        match value {
-            Value::Object(_) => {
-                found.extend(leaves(value).into_iter().map(|(path, leaf)| (format!("{name}.{path}"), leaf)));
-            }
-            _ => drop(found.insert(name.clone(), value)),
-        }
-    }
-    found
 }
 
 /// Whether a service shows what was declared. It may add to maps, and reorder lists.

@@ -11,12 +11,12 @@ use fairlead_core::{
     Query, Reason, Result, Site, Situation, Thing, digest,
     expression::Template,
     intern,
+    json::at,
     spec::{Common, DeletionPolicy, Document},
 };
 use serde_json::{Value, json};
 
 use crate::{
-    document::at,
     notes::Notes,
     planning::{self, Desired, Op},
     protocol::{Hook, LABEL, Observed, Request},
@@ -71,12 +71,7 @@ impl Hooked {
 
     /// What the resource behind a mark declares. A deletion is told nothing else.
     fn declared(&self, mark: &Mark, lookup: &dyn Lookup) -> Result<Desired> {
-        let (kind, mut parts) = (self.info.object_type.kind, mark.owner.split('/').skip(1));
-        let (namespace, name) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        let shortened =
-            || lookup.siblings(kind, namespace).into_iter().find(|it| Mark::owner_of(&it.key) == mark.owner);
-        let resource = lookup.get(&Key::new(kind, namespace, name)).or_else(shortened);
-        let resource = resource.ok_or_else(|| Error::interrupted("the resource is gone"))?;
+        let resource = lookup.owner(&mark.owner).ok_or_else(|| Error::interrupted("the resource is gone"))?;
         Ok(self.desired(&resource, &resource.spec()?))
     }
 

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use fairlead_core::{Error, Reason, Result};
+use fairlead_core::{Error, Reason, Result, json::at};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::document::{at, put};
+use crate::document::put;
 
 /// How often a thing that is settling is looked at.
 pub const POLL: Duration = Duration::from_secs(2);

@@ -1,11 +1,14 @@
 //! Which verb is due. No I/O.
 
-use fairlead_core::{Action, Change, Error, Key, Mark, Plan, Reason, Result, Situation, Step, Thing, digest};
+use fairlead_core::{
+    Action, Change, Error, Key, Mark, Plan, Reason, Result, Situation, Step, Thing, digest,
+    json::{at, leaves},
+};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    document::{at, leaves, shows},
+    document::shows,
     notes::{Notes, POLL},
     protocol::{Observed, Request, Write},
 };

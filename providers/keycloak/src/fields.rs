@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+pub use fairlead_core::json::{entries, list, text};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 /// Values by path: `enabled`, or `attributes.frontendUrl` for an entry of a map.
 pub type Fields = BTreeMap<String, Value>;
@@ -40,31 +41,14 @@ pub fn nest(fields: &Fields) -> Value {
     body
 }
 
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// The values of an object, or none.
 pub fn values(object: &Value) -> impl Iterator<Item = &Value> {
     entries(object).map(|(_, value)| value)
 }
 
-pub fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flat_map(Map::iter)
-}
-
 /// The place for a field's value, made if need be.
 pub fn slot<'a>(body: &'a mut Value, path: &str) -> &'a mut Value {
-    path.splitn(2, '.').fold(body, |value, key| {
-        if !value.is_object() {
-            *value = Map::new().into();
-        }
-        &mut value[key]
-    })
+    fairlead_core::json::slot(body, path.splitn(2, '.'))
 }
 
 pub fn remove(body: &mut Value, path: &str) {

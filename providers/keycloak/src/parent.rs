@@ -39,7 +39,7 @@ impl Parent {
 
     /// Whether a resource that is not being deleted has the realm of a place, in the namespace of this mark.
     pub fn stays(place: &Place, mark: &Mark, lookup: &dyn Lookup) -> bool {
-        let realms = lookup.siblings(REALM, mark.owner.split('/').nth(1).unwrap_or_default());
+        let realms = lookup.siblings(REALM, Mark::home_of(&mark.owner));
         let mut staying = realms.iter().filter(|realm| !realm.deleting).map(|realm| realm.status().outputs);
         staying.any(|outputs| outputs.get("realm").map(String::as_str) == place.get("realm"))
     }

@@ -65,6 +65,17 @@ impl Mark {
         Ok(())
     }
 
+    /// Whether a thing that had the `former` mark stays with the same owner, on the same terms. What was declared of it
+    /// then still counts; an adopter inherits none of that.
+    pub fn continues(&self, former: Option<&Self>) -> bool {
+        former.is_some_and(|former| former.owner == self.owner && former.adopted == self.adopted)
+    }
+
+    /// The namespace of the resource that an owner stands for.
+    pub fn home_of(owner: &str) -> &str {
+        owner.split('/').nth(1).unwrap_or_default()
+    }
+
     /// What stands for a resource in the marks that it makes.
     pub fn owner_of(resource: &Key) -> String {
         let whole = resource.as_str();

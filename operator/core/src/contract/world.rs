@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{Api, Error, Key, Kubernetes, Object, ObjectType, Place, Result, Strings};
+use crate::{Api, Error, Key, Kubernetes, Mark, Object, ObjectType, Place, Result, Strings};
 
 /// Reads what a resource refers to. Every read is recorded, so that a change wakes the reader.
 #[async_trait]
@@ -46,6 +46,18 @@ pub trait Lookup: Send + Sync {
             None => "does not exist",
         };
         Err(Error::missing(format!("{field} leads to {key}, which {state}. Create it, or name another.")))
+    }
+
+    /// The resource that the owner in a mark stands for.
+    fn owner(&self, owner: &str) -> Option<Arc<Object>> {
+        let mut parts = owner.splitn(3, '/');
+        let [kind, namespace, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
+        let shortened = || {
+            let mut keys = self.siblings(kind, namespace).into_iter().map(|sibling| sibling.key.clone());
+            keys.find(|key| Mark::owner_of(key) == owner)
+        };
+        let key = if name.contains('_') { shortened() } else { Some(Key::new(kind, namespace, name)) };
+        self.get(&key?)
     }
 
     /// The labels by which a grant may select a namespace.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Pass, owned::Owner, secret::GeneratedSecret};
 use crate::{
-    ConnectionSettings, Error, Inputs, Key, Kind, Mark, Object, ObjectType, Place, Result, Site, Thing,
+    ConnectionSettings, Error, Inputs, Kind, Mark, Object, ObjectType, Place, Result, Site, Thing,
     access::mark::Claimant,
     spec::{Common, Mode, Output},
 };
@@ -76,26 +76,15 @@ impl<K: Kind> Pass<'_, K> {
             return Ok(Some(found));
         }
         let what = format!("The {} {:?}", self.info.noun, thing.identity().1);
-        intent.claimant().claim(&what, thing.mark().as_ref(), |owner| self.owner(owner).is_some()).map(Some)
+        intent.claimant().claim(&what, thing.mark().as_ref(), |owner| self.world.owner(owner).is_some()).map(Some)
     }
 
     /// Whether the owner in a mark is being deleted, and will hand its thing over to this resource.
     fn inherits(&self, found: &Mark) -> bool {
         let ours = &self.resource.key;
-        self.owner(&found.owner)
+        self.world
+            .owner(&found.owner)
             .is_some_and(|it| it.deleting && (it.key.kind(), it.key.namespace()) == (ours.kind(), ours.namespace()))
-    }
-
-    /// The resource that the owner in a mark stands for.
-    fn owner(&self, owner: &str) -> Option<Arc<Object>> {
-        let mut parts = owner.splitn(3, '/');
-        let [kind, namespace, name] = [(); 3].map(|()| parts.next().unwrap_or_default());
-        let shortened = || {
-            let mut keys = self.world.siblings(kind, namespace).into_iter().map(|sibling| sibling.key.clone());
-            keys.find(|key| Mark::owner_of(key) == owner)
-        };
-        let key = if name.contains('_') { shortened() } else { Some(Key::new(kind, namespace, name)) };
-        self.world.get(&key?)
     }
 }
 

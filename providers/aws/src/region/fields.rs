@@ -2,21 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use fairlead_core::json::leaves;
+pub use fairlead_core::json::{at as get, list};
+use serde_json::{Value, json};
 
 /// Values by path. A list is one value, and an object is none.
 pub type Fields = BTreeMap<String, Value>;
 
 pub fn flatten(tree: &Value) -> Fields {
-    let mut fields = Fields::new();
-    for (name, value) in tree.as_object().into_iter().flatten() {
-        match value {
-            Value::Null => {}
-            Value::Object(_) => fields.extend(flatten(value).into_iter().map(|it| (format!("{name}.{}", it.0), it.1))),
-            _ => drop(fields.insert(name.clone(), value.clone())),
-        }
-    }
-    fields
+    leaves(tree).into_iter().filter(|(_, value)| !value.is_null()).map(|(path, value)| (path, value.clone())).collect()
 }
 
 pub fn nest(fields: Fields) -> Value {
@@ -27,26 +21,13 @@ pub fn nest(fields: Fields) -> Value {
     tree
 }
 
-pub fn get<'a>(tree: &'a Value, path: &str) -> &'a Value {
-    path.split('.').fold(tree, |value, name| &value[name])
-}
-
 pub fn text<'a>(tree: &'a Value, path: &str) -> &'a str {
     get(tree, path).as_str().unwrap_or_default()
 }
 
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// The place for a field's value, made if need be.
 pub fn slot<'a>(tree: &'a mut Value, path: &str) -> &'a mut Value {
-    path.split('.').fold(tree, |value, name| {
-        if !value.is_object() {
-            *value = Map::new().into();
-        }
-        &mut value[name]
-    })
+    fairlead_core::json::slot(tree, path.split('.'))
 }
 
 /// Takes a field out, and gives its value.

@@ -44,7 +44,7 @@ impl Reservations {
     pub async fn reserve(&self, quota: &Quota, inventory: &Inventory, owner: &str, lookup: &dyn Lookup) -> Result<()> {
         let under_way = quota.under_way(lookup);
         let listing = inventory.listing(Collection::FileSystems).await?;
-        let is_neighbour = |other: &str| other != owner && other.split('/').nth(1) == owner.split('/').nth(1);
+        let is_neighbour = |other: &str| other != owner && Mark::home_of(other) == Mark::home_of(owner);
         let mut usage = Usage::new();
         for (other, things) in listing.marked.iter().filter(|(other, _)| is_neighbour(other)) {
             let counted = things.iter().filter(|(_, mark)| !inventory.coexists_with(mark));

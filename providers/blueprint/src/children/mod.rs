@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use fairlead_core::{Error, Key, Result, Strings};
+use fairlead_core::{Error, Key, Result, Strings, json::text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -129,10 +129,6 @@ pub fn is_going(child: &Value) -> bool {
 
 pub fn labels_of(child: &Value) -> Strings {
     Strings::deserialize(&child["metadata"]["labels"]).unwrap_or_default()
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// A child is made after all of a lower level, and deleted before them.

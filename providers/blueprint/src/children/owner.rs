@@ -1,10 +1,12 @@
 //! An instance as the owner of children: the marks that it puts on them, and which objects it may take.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fairlead_core::{Error, INSTANCE_LABEL, Key, Mark, ORIGINAL, Result, Selector, Served, Status, digest, drop_nulls};
+use fairlead_core::{
+    Error, INSTANCE_LABEL, Key, Mark, ORIGINAL, Result, Selector, Served, Status, digest, drop_nulls, json::text,
+};
 use serde_json::{Value, json};
 
-use super::{DIGEST, LEVEL, Wanted, is_secret, labels_of, plain, text};
+use super::{DIGEST, LEVEL, Wanted, is_secret, labels_of, plain};
 use crate::spec::Method;
 
 /// Where Metacontroller keeps what it last applied.

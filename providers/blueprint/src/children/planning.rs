@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use fairlead_core::{Action, Change, Key, Summary, digest};
+use fairlead_core::{Action, Change, Key, Summary, digest, json::text};
 use serde_json::{Value, json};
 
 use super::{
     Children, DIGEST, Expansion, Wanted,
     comparison::{Extras, differences, is_mark},
-    is_going, is_secret, level_of, plain, text,
+    is_going, is_secret, level_of, plain,
 };
 use crate::spec::Method;
 

@@ -1,10 +1,10 @@
 //! Whether a child is ready, by the conventions that most kinds follow.
 
-use fairlead_core::{Class, Error, Key, Reason};
+use fairlead_core::{Class, Error, Key, Reason, json::text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{is_going, plain, text};
+use super::{is_going, plain};
 
 /// Why a child is not ready, if it is not.
 pub fn lag(key: &Key, child: Option<&Value>) -> Option<Error> {

@@ -4,14 +4,14 @@ mod related;
 
 use std::time::Duration;
 
-use fairlead_core::{Error, Lookup, Pace, Result, Served, Status};
+use fairlead_core::{Error, Lookup, Pace, Result, Served, Status, json::text};
 use fairlead_webhook::Service;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 pub use self::related::Rule;
 use crate::{
-    children::{Children, Expansion, Owner, readiness, text},
+    children::{Children, Expansion, Owner, readiness},
     spec::{Hook, Hooks, LogicSpec, Method, Version},
     types::{Types, check_child},
 };

@@ -1,10 +1,10 @@
 //! The further objects that a customize hook asks for.
 
-use fairlead_core::{Error, Kubernetes, ObjectType, Result, Selector, Served, Target, Verb};
+use fairlead_core::{Error, Kubernetes, ObjectType, Result, Selector, Served, Target, Verb, json::text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{children::text, spec::Version, types::Types};
+use crate::{spec::Version, types::Types};
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use fairlead_core::{Class, Error, Key, Result, Right, Target, Verb};
+use fairlead_core::{Class, Error, Key, Result, Right, Target, Verb, json::text};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
@@ -10,7 +10,6 @@ use super::pass::Pass;
 use crate::children::{
     Wanted, is_going, plain,
     planning::{Step, gist, is_stored_otherwise},
-    text,
 };
 
 /// How many children of one type are written at once. Types keep their order, since one may need another.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use fairlead_core::{Api, Error, Key, Mark, Memo, Next, Result, Served, Status, Target, digest, typed};
+use fairlead_core::{Api, Error, Key, Mark, Memo, Next, Result, Served, Status, Target, digest, json::text, typed};
 use serde_json::{Value, json};
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     pass::{Pass, Standing},
 };
 use crate::{
-    children::{is_going, text},
+    children::is_going,
     hooks::{Hooked, Rule, Services, by_type},
     spec::{Upgrade, Version},
     types::Types,

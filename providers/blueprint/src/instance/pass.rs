@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fairlead_core::{
     Class, Depth, Error, Key, Kubernetes, Memo, Next, Object, Preview, Reason, Report, Result, Status, World, digest,
+    json::text,
     pass::{Managed, hold},
 };
 use serde_json::{Map, Value, json};
@@ -13,7 +14,7 @@ use crate::{
     children::{
         Children, Expansion, Owner, is_going, is_secret,
         planning::{self, Policy, Step},
-        readiness, text,
+        readiness,
     },
     logic::Logic,
     spec::Upgrade,

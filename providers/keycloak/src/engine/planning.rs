@@ -40,11 +40,7 @@ pub fn update<E: Entity>(
     situation: Situation<'_>,
 ) -> Result<Plan<Op>> {
     let (table, current, mark) = (&E::TABLE, &observed.body, situation.mark);
-    // What an earlier owner declared is nothing to an adopter, who changes only what it declares itself.
-    let continues = observed
-        .mark()
-        .zip(mark)
-        .is_some_and(|(old, new)| (old.owner, old.adopted) == (new.owner.clone(), new.adopted));
+    let continues = mark.is_some_and(|mark| mark.continues(observed.mark().as_ref()));
     let former = if continues { Record::of(current) } else { Record::default() };
     let created_by_us = mark.is_some_and(|mark| !mark.adopted);
     let wishes = links::for_owner(table.links, &desired.links, created_by_us);

@@ -48,7 +48,7 @@ pub async fn search(registry: &Registry, cluster: &Snapshot, trusted: &Snapshot,
         let mut marked = kind.marked(&api).await.with_context(|| format!("cannot list what is behind {key}"))?;
         marked.retain(|(_, mark)| {
             (mark.cluster == cluster.cluster_id() || forerunners.contains(&mark.cluster))
-                && scope.is_none_or(|namespace| mark.owner.split('/').nth(1) == Some(namespace))
+                && scope.is_none_or(|namespace| Mark::home_of(&mark.owner) == namespace)
                 && !owners.contains(&mark.owner)
         });
         Ok(marked

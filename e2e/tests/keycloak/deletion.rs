@@ -127,13 +127,15 @@ fn a_client_can_move_once_its_realm_is_gone() {
 fn uninstalling_by_the_manual_leaves_logins_working_and_secrets_in_place() {
     let sso = Sso::new();
     let person = json!({"email": "ada@example.com", "firstName": "Ada", "lastName": "L", "generatePassword": true});
-    let resources = [sso.client("shop", json!({"serviceAccountsEnabled": true})), sso.provide("User", "ada", person)];
-    for resource in &resources {
-        sso.edit(resource, json!({"mode": "Observe"}));
-    }
+    sso.client("shop", json!({"serviceAccountsEnabled": true}));
+    sso.provide("User", "ada", person);
+    // This is all that `helm uninstall` means to them.
+    sso.kill();
     let page = std::fs::read_to_string(fairlead_lab::checkout("docs/upgrade.md")).unwrap();
-    let deletion = page.lines().find_map(|line| line.strip_prefix("kubectl ")).unwrap();
-    sso.kubectl(&format!("{deletion} --timeout=3m"), "").ends(0, &[]);
+    for line in page.lines().filter(|line| line.starts_with("kubectl ")) {
+        let commands = line.split(" | ").map(|it| it.replace("kubectl ", "").replace('\'', ""));
+        commands.fold(String::new(), |input, command| sso.kubectl(&command, &input).ends(0, &[]).out);
+    }
 
     assert_eq!(sso.kubectl("get fairlead -A -o name", "").ends(0, &[]).out, "");
     sso.log_in("shop-oidc").unwrap();

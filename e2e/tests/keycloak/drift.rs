@@ -167,3 +167,22 @@ fn without_events_a_scopes_mappers_are_put_back_by_a_survey_and_its_roles_by_a_s
         becomes(|| snapshot::thing(&sso, "ClientScope", "team"), declared.clone());
     }
 }
+
+#[test]
+fn a_login_is_no_drift_whatever_the_mappers_do_to_their_own_settings() {
+    let sso = Sso::new();
+    let types = "address allowed-origins acr amr audience-resolve full-name group-membership organization-membership sub \
+        usermodel-attribute usermodel-client-role usermodel-property usermodel-realm-role usersessionmodel-note";
+    let mapper = |name: &str| {
+        let config = json!({"claim.name": name, "access.token.claim": "true", "user.attribute": "username", "user.session.note": "a"});
+        json!({"name": name, "protocolMapper": format!("oidc-{name}-mapper"), "config": config})
+    };
+    let mappers: Value = types.split(' ').map(mapper).collect();
+    let scope = sso.provide("ClientScope", "all", json!({"protocolMappers": mappers}));
+    let spec = json!({"serviceAccountsEnabled": true, "protocolMappers": mappers, "defaultClientScopes": ["all"]});
+    let client = sso.client("shop", spec);
+
+    sso.log_in("shop-oidc").unwrap();
+    sso.assert_quiet(&client);
+    sso.assert_quiet(&scope);
+}

@@ -8,7 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Identifier, LongText};
-use crate::{api::Choice, engine::Draft, sets::SALT};
+use crate::{
+    api::Choice,
+    engine::Draft,
+    fields::entries,
+    sets::{SALT, is_forced},
+};
 
 pub const FIELD: &str = "protocolMappers";
 /// Older servers give these mappers to a service account's client, and put them back when they are deleted.
@@ -92,7 +97,7 @@ fn essence(mapper: &Value) -> Value {
     if mapper.is_null() {
         return Value::Null;
     }
-    let config: BTreeMap<_, _> =
-        mapper["config"].as_object().into_iter().flatten().filter(|entry| entry.0 != SALT && entry.1 != "").collect();
+    let is_chosen = |(key, value): &(&String, &Value)| *key != SALT && *value != "" && !is_forced(mapper, key);
+    let config: BTreeMap<_, _> = entries(&mapper["config"]).filter(is_chosen).collect();
     json!({"protocol": mapper["protocol"], "protocolMapper": mapper["protocolMapper"], "config": config})
 }

@@ -31,7 +31,7 @@ impl Set for Authorization {
         Ok([(document(), json!({DOCUMENT: settings}))].into())
     }
 
-    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
+    fn agrees(&self, _: &Value, actual: &Value, wanted: &Value) -> bool {
         let mut actual = actual.clone();
         for name in ["resources", "scopes"].into_iter().filter(|name| is_open(wanted, name)) {
             let declared = by("name", list(&wanted[name]).to_vec());

@@ -14,6 +14,11 @@ use crate::{
 /// A pairwise mapper breaks every login without this, and a new one would change every user's `sub`.
 pub const SALT: &str = "pairwiseSubAlgorithmSalt";
 
+/// Whether a mapper shows this setting whatever it was given. One of groups writes it into Keycloak's cache at each login.
+pub fn is_forced(mapper: &Value, setting: &str) -> bool {
+    setting == "multivalued" && text(&mapper["protocolMapper"]).ends_with("group-membership-mapper")
+}
+
 /// Creates a member in a collection, and changes or deletes it by its id in another.
 async fn write(at: &At<'_>, action: Action, [collection, by_id]: [&Path; 2], body: &Value) -> Result<()> {
     match action {
@@ -79,9 +84,13 @@ impl Set for Mappers {
         value
     }
 
-    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
-        fields::same(&self.show(actual), &self.show(wanted), false)
-            && wanted.get(SALT).is_none_or(|it| *it == actual[SALT])
+    fn agrees(&self, mapper: &Value, actual: &Value, wanted: &Value) -> bool {
+        let chosen = |value| {
+            let mut value = self.show(value);
+            value.as_object_mut().into_iter().for_each(|config| config.retain(|key, _| !is_forced(mapper, key)));
+            value
+        };
+        fields::same(&chosen(actual), &chosen(wanted), false) && wanted.get(SALT).is_none_or(|it| *it == actual[SALT])
     }
 
     async fn write(&self, at: &At<'_>, action: Action, member: &Member, mut mapper: Value) -> Result<()> {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub use self::{
     authorization::Authorization,
-    defined::{ClientRoles, ComponentMappers, Mappers, SALT, config_as_lists, config_as_text},
+    defined::{ClientRoles, ComponentMappers, Mappers, SALT, config_as_lists, config_as_text, is_forced},
     named::{Groups, OrganizationMembers, OrganizationProviders, Scopes},
     realm::{ClientPolicies, ROTATION_POLICY, RequiredActions, Texts, UserProfile},
     roles::{Composites, Mappings, UMA_PROTECTION, find_role, role_place},

@@ -131,7 +131,7 @@ impl Set for ClientPolicies {
         member.1 == ROTATION_POLICY
     }
 
-    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
+    fn agrees(&self, _: &Value, actual: &Value, wanted: &Value) -> bool {
         fields::essence(actual) == fields::essence(wanted)
     }
 
@@ -166,7 +166,7 @@ impl Set for UserProfile {
         shown
     }
 
-    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
+    fn agrees(&self, _: &Value, actual: &Value, wanted: &Value) -> bool {
         profile::same(actual, wanted)
     }
 

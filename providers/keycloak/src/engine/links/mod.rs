@@ -146,7 +146,7 @@ impl Link {
             wished.iter().map(|(path, it)| (path.as_str(), it)).chain(removed.map(|path| (path, &Value::Null)))
         {
             let actual = fields::get(current, path);
-            if !self.set.agrees(actual, value) {
+            if !self.set.agrees(current, actual, value) {
                 let field =
                     if member.1.is_empty() { self.field.into() } else { format!("{}[{member}].{path}", self.field) };
                 changes.extend(Change::within(&field, &self.set.show(actual), &self.set.show(value)));

@@ -71,7 +71,7 @@ pub trait Set: Send + Sync {
     }
 
     /// Whether a field of a member is as it is wanted.
-    fn agrees(&self, actual: &Value, wanted: &Value) -> bool {
+    fn agrees(&self, _member: &Value, actual: &Value, wanted: &Value) -> bool {
         fields::same(actual, wanted, false)
     }
 

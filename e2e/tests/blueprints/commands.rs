@@ -120,13 +120,20 @@ fn the_rights_that_are_printed_for_a_blueprint_are_all_that_it_needs() {
     let instance = platform.apply(&platform.here(&kind, "a"), json!({}));
     platform.ready(&instance);
     platform.remove(&instance);
+    platform
+        .kubectl(&format!("create rolebinding dev --clusterrole=edit --user=dev -n {}", platform.ns), "")
+        .ends(0, &[]);
+    for verb in ["list", "create"] {
+        let question = format!("auth can-i {verb} {} --as=dev -n {}", plural(&kind), platform.ns);
+        becomes(|| platform.kubectl(&question, "").out, "yes\n");
+    }
     fairlead("rights -f -", file.replace("group: example.com", "group: example")).ends(1, &["spec.defines.group"]);
     fairlead("rights -f -", yaml(&[manifest("KeycloakRealm", "a", json!({}))])).ends(1, &["no Blueprint"]);
 }
 
 #[test]
 fn an_instance_that_a_mended_template_has_not_reached_says_so_and_no_plan_promises_its_children() {
-    let logic = |second: &str, count: &str| json!({"resources": [resource("it", json!({"is": "1"}), json!({})), resource("next", json!({"is": second, "n": count}), json!({}))]});
+    let logic = |second: &str, count: &str| json!({"resources": [resource("it", json!({"is": "1"}), json!({})), resource("next", json!({"is": second}), json!({"template": {"binaryData": {"n": count}}}))]});
     let platform = Platform::new(logic("$(it.data.typo)", "1"));
     let app = platform.instance("a", json!({"n": 1}));
     platform.expect(&app, "Creating", &["it.data.typo"]);
@@ -139,7 +146,10 @@ fn an_instance_that_a_mended_template_has_not_reached_says_so_and_no_plan_promis
 
     platform.apply(&app, json!({"n": 2}));
     platform.expect(&app, "InvalidSpec", &["string(...)"]);
-    platform.ready(&platform.define(logic("$(it.data.is)", "$(string(self.spec.n))")));
+    let mended = logic("$(it.data.is)", "$(string(self.spec.n))");
+    let file = yaml(&[platform.blueprint.manifest(json!({"spec": platform.spec(mended.clone())}))]);
+    assert!(!platform.fairlead("plan -f -", &file).ends(1, &["string(...)", "It is behind"]).said("create"));
+    platform.ready(&platform.define(mended));
     assert_eq!(platform.expect(&app, "InvalidSpec", &["It is behind"])["behind"], true);
 }
 

@@ -258,3 +258,18 @@ fn a_blueprint_shows_what_the_operator_lacks_and_goes_on_when_that_is_given() {
     let rule = r#"{apiGroups: [""], resources: [limitranges], verbs: ["#;
     platform.expect(&platform.instance("a", json!({})), "Forbidden", &[":unlisted", rule]);
 }
+
+#[test]
+fn a_number_becomes_text_where_only_text_can_stand() {
+    let labelled = json!({"template": {"metadata": {"labels": {"port": "$(self.spec.port)"}}}});
+    let platform = Platform::new(
+        json!({"resources": [resource("it", json!({"PORT": "$(self.spec.port)", "TLS": true}), labelled)]}),
+    );
+    let app = platform.instance("a", json!({"port": 8080}));
+    platform.ready(&app);
+    let child = platform.get(&platform.here("ConfigMap", "a-it"));
+    assert_eq!(
+        [&child["data"], &child["metadata"]["labels"]["port"]],
+        [&json!({"PORT": "8080", "TLS": "true"}), &json!("8080")]
+    );
+}

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_core::{
     Error, INSTANCE_LABEL, Key, Mark, ORIGINAL, Result, Selector, Served, Status, digest, drop_nulls, json::text,
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{DIGEST, LEVEL, Wanted, is_secret, labels_of, plain};
 use crate::spec::Method;
@@ -66,6 +66,7 @@ impl Owner {
         manifest["metadata"] = metadata;
         manifest.as_object_mut().map(|fields| fields.remove("status"));
         drop_nulls(&mut manifest);
+        spell_out(&mut manifest);
 
         let mut gist = manifest.clone();
         if is_secret(&manifest) {
@@ -188,13 +189,27 @@ fn references(object: &Value) -> impl Iterator<Item = &Value> {
     object["metadata"]["ownerReferences"].as_array().into_iter().flatten()
 }
 
+/// Turns numbers and truth values into text, in the maps that can hold nothing else.
+fn spell_out(manifest: &mut Value) {
+    let data = (manifest["kind"] == "ConfigMap" && manifest["apiVersion"] == "v1").then_some("/data");
+    for map in ["/metadata/labels", "/metadata/annotations"].into_iter().chain(data) {
+        let values = manifest.pointer_mut(map).and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
+        for value in values.filter(|value| value.is_number() || value.is_boolean()) {
+            *value = as_text(value).into();
+        }
+    }
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
 /// A server-side apply never removes a key that it wrote as `stringData`.
 fn encode_string_data(secret: &mut Value) {
     let Some(Value::Object(texts)) = secret.as_object_mut().and_then(|fields| fields.remove("stringData")) else {
         return;
     };
     let mut data = secret["data"].as_object().cloned().unwrap_or_default();
-    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     data.extend(texts.iter().map(|(key, value)| (key.clone(), BASE64_STANDARD.encode(as_text(value)).into())));
     secret["data"] = data.into();
 }

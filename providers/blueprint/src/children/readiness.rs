@@ -1,6 +1,6 @@
 //! Whether a child is ready, by the conventions that most kinds follow.
 
-use fairlead_core::{Class, Error, Key, Reason, json::text};
+use fairlead_core::{Class, Error, Key, ObjectType, Reason, json::text};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,10 +11,10 @@ pub fn lag(key: &Key, child: Option<&Value>) -> Option<Error> {
     let Some(child) = child else { return Some(unready(key, "It does not exist yet.")) };
     let status = &child["status"];
     let condition = |kind: &str| status["conditions"].as_array()?.iter().find(|it| it["type"] == kind);
-    let is_behind = status["observedGeneration"]
-        .as_i64()
-        .zip(child["metadata"]["generation"].as_i64())
-        .is_some_and(|(seen, is)| seen < is);
+    // A new workload has no status at all, which for other kinds means that there is nothing to wait for.
+    let is_workload = ObjectType::WORKLOADS.iter().any(|it| key.kind() == it.qualified());
+    let seen = status["observedGeneration"].as_i64().or(is_workload.then_some(0));
+    let is_behind = seen.zip(child["metadata"]["generation"].as_i64()).is_some_and(|(seen, is)| seen < is);
     match condition("Ready").or_else(|| condition("Available")) {
         _ if is_going(child) => Some(unready(key, "It is being deleted.")),
         _ if is_behind => Some(unready(key, "Its controller has not seen its latest spec.")),
@@ -42,4 +42,21 @@ pub fn waiting(message: String) -> Error {
 
 pub fn is_stalled(lag: &Error) -> bool {
     !matches!(lag.class, Class::Waiting(Reason::Creating, _))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_workload_that_its_controller_has_not_seen_is_not_ready() {
+        let lags = |kind, status: Value| {
+            lag(&Key::new(kind, "a", "b"), Some(&json!({"metadata": {"generation": 1}, "status": status}))).is_some()
+        };
+        assert!(lags("Deployment.v1.apps", json!({})) && lags("StatefulSet.v1.apps", json!({"replicas": 0})));
+        assert!(!lags("StatefulSet.v1.apps", json!({"observedGeneration": 1})));
+        assert!(!lags("NetworkPolicy.v1.networking.k8s.io", json!({})));
+    }
 }

@@ -148,7 +148,7 @@ fn an_instance_that_a_mended_template_has_not_reached_says_so_and_no_plan_promis
     platform.expect(&app, "InvalidSpec", &["string(...)"]);
     let mended = logic("$(it.data.is)", "$(string(self.spec.n))");
     let file = yaml(&[platform.blueprint.manifest(json!({"spec": platform.spec(mended.clone())}))]);
-    assert!(!platform.fairlead("plan -f -", &file).ends(1, &["string(...)", "It is behind"]).said("create"));
+    platform.fairlead("plan -f -", &file).ends(2, &["refused before", "string(...)", "It is behind"]);
     platform.ready(&platform.define(mended));
     assert_eq!(platform.expect(&app, "InvalidSpec", &["It is behind"])["behind"], true);
 }

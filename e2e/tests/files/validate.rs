@@ -77,7 +77,7 @@ fn a_redirect_uri_without_a_scheme_is_a_warning() {
     let with = |uris: &str| {
         validate(format!("{PLATFORM}{}", within("Client", "platform", "web", &format!("  redirectUris: [{uris}]"))))
     };
-    with("'*', /callback, 'com.example.app:/done', 'http://localhost:8080/*', '${authBaseUrl}/*'")
+    with("'*', 'http*', /callback, 'com.example.app:/done', 'http://localhost:8080/*', '${authBaseUrl}/*'")
         .ends(0, &["0 warnings"]);
     with("shop.example.com/callback, 'localhost:8080/*'")
         .ends(0, &["Begin it with https://", "0 errors and 2 warnings"]);

@@ -133,7 +133,13 @@ fn uninstalling_by_the_manual_leaves_logins_working_and_secrets_in_place() {
     sso.kill();
     let page = std::fs::read_to_string(fairlead_lab::checkout("docs/upgrade.md")).unwrap();
     for line in page.lines().filter(|line| line.starts_with("kubectl ")) {
-        let commands = line.split(" | ").map(|it| it.replace("kubectl ", "").replace('\'', ""));
+        let commands = line
+            .split("  #")
+            .next()
+            .unwrap()
+            .trim()
+            .split(" | ")
+            .map(|it| it.replace("kubectl ", "").replace('\'', ""));
         commands.fold(String::new(), |input, command| sso.kubectl(&command, &input).ends(0, &[]).out);
     }
 

@@ -33,7 +33,7 @@ pub use contract::{
     kubernetes::{INSTANCE_LABEL, Kubernetes, Served, Target, Verb, Visitor},
     pace::{Call, Pace, Stopwatch},
     plan::{Action, Change, Plan, Step, Summary, Wait},
-    preview::{Depth, Forecast, Preview, UNKNOWN},
+    preview::{Depth, Forecast, Preview, RIVALRY, UNKNOWN},
     report::{Next, Notice, Report},
     world::{Lookup, World},
 };

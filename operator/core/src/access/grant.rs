@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{ConnectionSettings, Error, Lookup, Object, Result, Strings, spec::Name};
+use crate::{ConnectionSettings, Error, Key, Lookup, Object, ObjectType, Result, Strings, spec::Name};
 
 /// Kubernetes puts this on every namespace.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -28,7 +28,9 @@ impl Namespaces {
     /// For a namespace that none of these `grants` includes: a sentence on its labels, if any of them goes by labels.
     /// The selectors are not shown, since they tell of other tenants.
     pub fn near_miss<'a>(mut grants: impl Iterator<Item = &'a Self>, namespace: &str, lookup: &dyn Lookup) -> String {
-        if grants.all(|grant| grant.namespace_selector.is_none()) {
+        // A preview may only have made the namespace up.
+        let is_known = lookup.get(&Key::global(ObjectType::NAMESPACE.kind, namespace)).is_some();
+        if grants.all(|grant| grant.namespace_selector.is_none()) || !is_known {
             return String::new();
         }
         let labels = lookup.labels_of(namespace).unwrap_or_default().into_iter();

@@ -5,6 +5,9 @@ use crate::{Error, Key, Notice, Offers, Place, Strings, Summary, expression::Tem
 /// Stands for a value that exists only once a step has been taken.
 pub const UNKNOWN: &str = "(known after apply)";
 
+/// Ends a preview's refusal of a resource for which others in the same preview have left no room in a quota.
+pub const RIVALRY: &str = "If these are applied together, another of them may be the one that is refused.";
+
 /// What is known of a thing before it exists, so that what depends on it can be previewed too.
 #[derive(Clone, Default)]
 pub struct Forecast {

@@ -18,9 +18,6 @@ use super::stage::{Stage, View};
 /// For fewer resources than this, listing all that their parent holds may cost more than reading each.
 const WORTH_A_SURVEY: usize = 20;
 
-/// What to say of a resource that was allowed until the others under its quota had had their turn.
-const RIVALRY: &str = "If these are applied together, another of them may be the one that is refused.";
-
 /// How to preview.
 #[derive(Clone, Copy)]
 pub struct Manner<'a> {
@@ -104,12 +101,6 @@ impl Stage<'_> {
                     self.try_all(kind, resources, Manner { progress: &|_| (), ..manner }).await.into_values().collect();
             }
             for mut trial in wave {
-                if turn > 1 {
-                    trial.preview.hindrance = trial
-                        .preview
-                        .hindrance
-                        .map(|error| if error.is_forbidden() { error.advising(RIVALRY) } else { error });
-                }
                 if let Err(conflict) = self.settle(&trial, manner.depth) {
                     trial.preview = Preview { hindrance: Some(conflict), ..Preview::default() };
                 }

@@ -8,7 +8,7 @@ use std::{
     time::Instant,
 };
 
-use fairlead_core::{Error, Key, Lookup, Mark, Result};
+use fairlead_core::{Error, Key, Kubernetes, Lookup, Mark, RIVALRY, Result};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -58,7 +58,9 @@ impl Reservations {
             let used = usage.entry(other.clone()).or_default();
             *used = (*used).max(*size);
         }
-        quota.check(&usage)?;
+        let has_rivals =
+            lookup.kubernetes().is_some_and(Kubernetes::is_rehearsal) && reservations.keys().any(|it| is_neighbour(it));
+        quota.check(&usage).map_err(|error| error.advising(if has_rivals { RIVALRY } else { "" }))?;
         reservations.insert(owner.into(), (quota.wanted, Instant::now()));
         Ok(())
     }

@@ -94,21 +94,19 @@ impl<'a> Pass<'a> {
         let (place, is_new) = (Some(self.kind.place(&self.resource.key)), !self.resource.is_held());
         self.preview = Some(Preview { place, is_named: true, is_new, ..Preview::default() });
         self.attend(depth).await?;
-        self.check_last_try()?;
-        Ok(self.preview.unwrap_or_default())
+        let last_refusal = self.last_refusal();
+        let preview = self.preview.unwrap_or_default();
+        Ok(Preview { remark: last_refusal.or(preview.remark), ..preview })
     }
 
-    /// Only the API server can tell that it refuses a child. It will again, for an instance that keeps to its revision.
-    fn check_last_try(&self) -> Result<()> {
-        let is_stuck = self.notes.revision.as_ref().is_some_and(|revision| *revision != self.kind.latest)
-            && Notes::of(&self.resource) == self.notes
-            && self.preview.as_ref().is_some_and(|preview| !preview.steps.is_empty());
-        match self.resource.status().ready().filter(|ready| is_stuck && ready.reason == Reason::InvalidSpec) {
-            Some(ready) => {
-                Err(Error::invalid(ready.message.trim_end_matches(self.lag()).trim_end()).advising(self.lag()))
-            }
-            None => Ok(()),
-        }
+    /// For an instance that keeps to a revision under which the API server has refused a child. No preview can tell that.
+    fn last_refusal(&self) -> Option<String> {
+        let is_behind = self.notes.revision.as_ref().is_some_and(|revision| *revision != self.kind.latest);
+        let status = self.resource.status();
+        let ready =
+            status.ready().filter(|it| is_behind && !self.resource.deleting && it.reason == Reason::InvalidSpec)?;
+        let refusal = ready.message.trim_end_matches(self.lag()).trim_end();
+        Some(format!("These steps have been refused before, and may be again: {refusal} {}", self.lag()))
     }
 
     async fn attend(&mut self, depth: Depth) -> Result<Report> {

@@ -3,7 +3,7 @@
 use fairlead_core::{definition::Defines, expression::Template};
 use serde_json::{Value, json};
 
-use super::{ITEM, SECRETS, SELF, tree::bracketed};
+use super::{SELF, tree::bracketed};
 use crate::spec::{Resource, Spec};
 
 pub fn doubts(spec: &Spec) -> Vec<String> {
@@ -17,7 +17,7 @@ pub fn doubts(spec: &Spec) -> Vec<String> {
     }
     gather("spec.status".into(), &json!(spec.logic.status), &mut texts);
 
-    let variables: Vec<&str> = [SELF, ITEM, SECRETS].into_iter().chain(resources.iter().map(|it| &*it.id)).collect();
+    let variables: Vec<&str> = [SELF].into_iter().chain(resources.iter().map(|it| &*it.id)).collect();
     let schema = spec.defines.as_ref().map(Defines::spec_schema).unwrap_or_default();
     let of_text = |(field, text): &(String, String)| {
         let problems = wrong_brackets(text, &variables).into_iter().chain(unknown_fields(text, &schema));
@@ -38,11 +38,14 @@ fn gather(field: String, value: &Value, texts: &mut Vec<(String, String)>) {
     }
 }
 
-/// Other tools write `${...}`. So do shells, but never with a dot behind the name.
-fn wrong_brackets(text: &str, variables: &[&str]) -> Option<String> {
-    let mut names =
-        text.split("${").skip(1).filter_map(|rest| Some(rest.trim_start_matches(['{', ' ']).split_once('.')?.0));
-    let name = names.find(|name| variables.contains(name))?;
+/// Other tools write `${...}`. So do shells and many files of settings, but not around the parts of an object.
+fn wrong_brackets(text: &str, objects: &[&str]) -> Option<String> {
+    let is_ours = |rest: &&str| {
+        let mut names = rest.split(|it: char| !it.is_alphanumeric() && it != '_');
+        names.next().is_some_and(|it| objects.contains(&it))
+            && matches!(names.next(), Some("metadata" | "spec" | "status"))
+    };
+    let name = text.split("${").skip(1).find(is_ours)?.split('.').next()?;
     Some(format!("has ${{{name}...}}, which stays as it is. For an expression, write $({name}...)"))
 }
 
@@ -86,8 +89,8 @@ mod tests {
     }
 
     #[test]
-    fn the_variables_of_a_shell_are_not_taken_for_expressions() {
-        assert_eq!(wrong_brackets("for item in *; do cp ${item} ${HOME}/a.txt; done", &[SELF, ITEM]), None);
-        assert!(wrong_brackets("https://${self.spec.host}", &[SELF, ITEM]).is_some());
+    fn the_variables_of_other_tools_are_not_taken_for_expressions() {
+        assert_eq!(wrong_brackets("cp ${self} ${db.host} ${{ secrets.TOKEN }}", &[SELF, "db"]), None);
+        assert!(wrong_brackets("https://${self.spec.host}", &[SELF]).is_some());
     }
 }

@@ -39,7 +39,10 @@ pub type Lists = BTreeMap<String, Vec<Text>>;
 text_type!(
     /// The path of a group, such as /staff/sales.
     pub GroupPath,
-    ("maxLength" = 2048, "pattern" = "^(/[^/]{1,255})+$")
+    ("maxLength" = 2048, "pattern" = "^(/[^/]{1,255})+$", "x-kubernetes-validations" = [{
+        "rule": "self.startsWith('/')",
+        "message": "must be a path, such as /staff/sales",
+    }])
 );
 
 text_type!(

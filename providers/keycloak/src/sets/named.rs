@@ -95,6 +95,10 @@ impl Set for Scopes {
         format!("the client scope {:?}{}", member.1, if self.of_realm { "" } else { " for this protocol" })
     }
 
+    fn way_out(&self, member: &Member) -> &'static str {
+        if member.1 == "openid" { "Remove it: any client may ask for openid" } else { "Create it, or correct the name" }
+    }
+
     async fn write(&self, at: &At<'_>, action: Action, member: &Member, scope: Value) -> Result<()> {
         // A client shows only the names of its scopes.
         let listed = if scope.is_null() { find_scope(at, |it| it["name"] == *member.1).await? } else { Some(scope) };

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use fairlead_core::{Class, Error, Key, Lookup, Namespaces, Object, Reason, Result, Strings};
+use fairlead_core::{Class, Error, Key, Lookup, Namespaces, Object, RIVALRY, Reason, Result, Strings};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -167,7 +167,7 @@ impl Tenancy {
             &format!("The namespace has {count} clients, and this is one more"),
             "maxClients",
         )
-        .map_err(for_now)
+        .map_err(|error| for_now(error).advising(if self.foreseen > 0 { RIVALRY } else { "" }))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Things that outlive their resources.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Error, Result, anyhow};
 use fairlead_core::{ConnectionSettings, Mark, Object, pass::Registry};
@@ -68,14 +68,21 @@ pub async fn search(registry: &Registry, cluster: &Snapshot, trusted: &Snapshot,
 
 impl Search {
     pub fn text(&self) -> String {
-        let line = |it: &Orphan| inert(&format!("  {} on {}, left by {}", it.thing, it.connection, it.owner)) + "\n";
-        match self.found.len() {
+        // Two connections may lead to one account.
+        let mut things: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+        for Orphan { connection, owner, thing } in &self.found {
+            things.entry((owner, thing)).or_default().push(connection);
+        }
+        let line = |((owner, thing), on): (&(&str, &str), &Vec<&str>)| {
+            inert(&format!("  {thing} on {}, left by {owner}", on.join(" and "))) + "\n"
+        };
+        match things.len() {
             0 if self.failures.is_empty() => "\nThere are no orphans.\n".into(),
             0 => String::new(),
             number => format!(
                 "\n{}. To have one again, apply its resource; to destroy it, delete that with deletionPolicy: Delete.\n{}",
                 count(number, "orphan"),
-                self.found.iter().map(line).collect::<String>()
+                things.iter().map(line).collect::<String>()
             ),
         }
     }

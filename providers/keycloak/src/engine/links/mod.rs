@@ -220,7 +220,7 @@ pub fn first_missing(links: &[Link], wishes: &Wishes, states: &States) -> Option
     });
     let (essential, link, member) = missing.min_by_key(|(essential, ..)| !essential)?;
     let what = link.set.describe(member);
-    let message = format!("spec.{} names {what}, which does not exist. Create it, or correct the name.", link.field);
+    let message = format!("spec.{} names {what}, which does not exist. {}.", link.field, link.set.way_out(member));
     Some((essential, absent(message)))
 }
 

@@ -80,6 +80,11 @@ pub trait Set: Send + Sync {
         format!("{:?}", member.1)
     }
 
+    /// What to do about such a member.
+    fn way_out(&self, _member: &Member) -> &'static str {
+        "Create it, or correct the name"
+    }
+
     async fn write(&self, at: &At<'_>, action: Action, member: &Member, body: Value) -> Result<()>;
 }
 

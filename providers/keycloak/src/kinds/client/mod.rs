@@ -307,7 +307,9 @@ impl Entity for Client {
 /// Whether a redirect URI begins with a host. An app's own scheme has a colon too, but no port behind that.
 fn lacks_scheme(uri: &str) -> bool {
     let start = uri.split('/').next().unwrap_or_default();
-    uri.starts_with(char::is_alphanumeric) && start.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok())
+    uri.starts_with(char::is_alphanumeric)
+        && !["http*", "https*"].contains(&uri)
+        && start.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok())
 }
 
 const fn essential(field: &'static str, set: &'static dyn links::Set) -> Link {

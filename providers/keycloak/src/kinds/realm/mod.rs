@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
 use fairlead_core::{
-    Change, Forecast, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site,
+    Change, Class, Forecast, IfVanished, Inputs, KindInfo, Lookup, Mark, Object, Offers, Outputs, Place, Result, Site,
     Strings, Wait, spec::ConnectionRef,
 };
 use serde_json::{Value, json};
@@ -231,6 +231,8 @@ async fn missing_theme(api: &Admin, desired: &Desired<()>) -> Result<Option<Stri
         ["loginTheme", "accountTheme", "adminTheme", "emailTheme"].into_iter().filter_map(choice).collect();
     match api.check(&choices).await {
         Err(error) if error.is_invalid() => Ok(Some(error.message)),
+        // An account that may not read the server's lists can still manage a realm.
+        Err(error) if error.class == Class::Failed => Ok(None),
         outcome => outcome.map(|()| None),
     }
 }

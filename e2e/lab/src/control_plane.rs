@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::KeyPair;
 use serde_json::{Value, json};
@@ -60,13 +60,14 @@ impl ControlPlane {
         install::output(self.kubectl().args(["api-resources", "--categories=fairlead"])).map(drop)
     }
 
-    /// Kills the API server, and starts it again.
+    /// Kills the API server, and starts it again. So it does with the controllers, which would take long to notice.
     pub fn restart_api_server(&mut self) -> Result<()> {
-        let server = self.processes.iter_mut().find(|it| it.log.ends_with("kube-apiserver.log"));
-        let server = server.context("there is no API server")?;
+        let [_, server, controllers] = &mut self.processes[..] else { bail!("the control plane is not whole") };
         server.stop("KILL")?;
+        controllers.stop("KILL")?;
         server.revive()?;
-        server.await_ready(|| self.kube.check_ready())
+        server.await_ready(|| self.kube.check_ready())?;
+        controllers.revive()
     }
 
     /// Has a command of Kubernetes' tools go to this cluster, and keep its files here.
@@ -147,7 +148,7 @@ impl ControlPlane {
         let mut command = Command::new(self.programs.join(program));
         command.args(flags.split(' ')).args(files.iter().map(|(flag, path)| format!("--{flag}={path}")));
         // Memory is plentiful beside processor time.
-        command.env("GOGC", "300");
+        command.envs([("GOGC", "600"), ("GOMEMLIMIT", "900MiB")]);
         let log = self.scratch.path().join(format!("{program}.log"));
         Ok(self.processes.push_mut(Process::spawn(command.current_dir(self.scratch.path()), log)?))
     }

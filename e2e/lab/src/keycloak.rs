@@ -13,9 +13,15 @@ use serde_json::Value;
 use crate::{PATIENCE, Postgres, Process, Scratch, free_port, install, neighbours::DELETIONS, process::random_word};
 
 /// Options for the JVM's memory, which come after those of `kc.sh`.
-const USUAL: &str = "-Xms256m -Xmx3g";
-/// G1 buys short pauses with work in the background and at every write, and a small heap is collected more often.
-const THRIFTY: &str = "-Xms1g -Xmx3g -XX:-UseG1GC -XX:+UseParallelGC";
+const USUAL: &[(&str, &str)] = &[("JAVA_OPTS_KC_HEAP", "-Xms256m -Xmx3g")];
+const THRIFTY: &[(&str, &str)] = &[
+    // G1 buys short pauses with work in the background, and deep inlining costs more to compile than a test run gains.
+    ("JAVA_OPTS_KC_HEAP", "-Xms1g -Xmx3g -XX:-UseG1GC -XX:+UseParallelGC -XX:MaxInlineLevel=5 -XX:FreqInlineSize=100"),
+    // Each new realm draws two keys, which at the usual size is most of what its creation costs.
+    ("KC_SPI_KEYS__RSA_GENERATED__KEY_SIZE", "1024"),
+    ("KC_SPI_KEYS__RSA_ENC_GENERATED__KEY_SIZE", "1024"),
+    ("KC_SPI_PASSWORD_HASHING__ARGON2__ITERATIONS", "1"),
+];
 
 /// A running server.
 pub struct Keycloak {
@@ -61,7 +67,7 @@ impl Keycloak {
         process.await_ready(|| self.admin.token().map(drop))
     }
 
-    fn launch(authority: Option<&str>, database: &str, memory: &str) -> Result<Self> {
+    fn launch(authority: Option<&str>, database: &str, tuning: &[(&str, &str)]) -> Result<Self> {
         let (scratch, port, secret) = (Scratch::new()?, free_port()?, random_word());
         let mut command = install::keycloak(database)?;
         let postgres = (database == "postgres").then(Postgres::start).transpose()?;
@@ -86,7 +92,7 @@ impl Keycloak {
         }
         // 26.4 takes no Kubernetes token unless it believes that it runs in a pod. It never calls this address.
         command.envs([("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT_HTTPS", "1")]);
-        command.env("JAVA_OPTS_KC_HEAP", memory);
+        command.envs(tuning.iter().copied());
         let mut process = Process::spawn(&mut command, scratch.path().join("keycloak.log"))?;
 
         let http = Client::builder().timeout(PATIENCE).build()?;

@@ -16,17 +16,18 @@ fn holder(sso: &Sso) -> Value {
     sso.get(&Handle::new("Lease", chart::NAMESPACE, "fairlead"))["spec"]["holderIdentity"].take()
 }
 
-/// Ends the leader while the replies to some of 500 creations are on their way, and gives the time until the standby led.
+/// Ends the leader while the replies to some of many creations are on their way, and gives the time until the standby led.
 fn interrupt_creations(signal: &str) -> Duration {
     let sso = Sso::new();
     let standby = sso.replica("fairlead", "standby");
     // The leader hears of them only once all are applied, so that no call hangs for as long as its deadline.
     sso.kube_relay.watches().hold_at("KeycloakClient");
-    let clients: Vec<Handle> = (0..500).map(|index| sso.apply_client(&format!("c{index}"), json!({}))).collect();
+    let count = if sample::is_full() { 500 } else { 100 };
+    let clients: Vec<Handle> = (0..count).map(|index| sso.apply_client(&format!("c{index}"), json!({}))).collect();
     let mut made = 0;
     sso.relay.intercept(move |call| {
         made += usize::from(call.is_write());
-        (call.is_write() && made > 100).then_some(Fault::HangAfter)
+        (call.is_write() && made > count / 5).then_some(Fault::HangAfter)
     });
     sso.relay.forget();
     sso.kube_relay.watches().release();
@@ -45,7 +46,7 @@ fn interrupt_creations(signal: &str) -> Duration {
     }
     assert_eq!(
         sso.relay.writes().iter().filter(|write| write.starts_with("POST") && write.ends_with("/clients")).count(),
-        500
+        count
     );
     let stored = sso.read("/clients?max=1000");
     for client in &clients {
@@ -59,12 +60,12 @@ fn interrupt_creations(signal: &str) -> Duration {
 }
 
 #[test]
-fn a_standby_with_warm_caches_finishes_500_creations_once_the_lease_of_a_killed_leader_has_run_out() {
+fn a_standby_with_warm_caches_finishes_many_creations_once_the_lease_of_a_killed_leader_has_run_out() {
     assert!(interrupt_creations("KILL") > Duration::from_secs(9));
 }
 
 #[test]
-fn a_leader_that_is_stopped_during_500_creations_hands_over_before_its_lease_runs_out() {
+fn a_leader_that_is_stopped_during_many_creations_hands_over_before_its_lease_runs_out() {
     assert!(interrupt_creations("TERM") < Duration::from_secs(9));
 }
 

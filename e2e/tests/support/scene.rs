@@ -105,7 +105,6 @@ impl Scene {
     }
 
     pub fn restart_api_server(&mut self) {
-        self.use_up_plane();
         self.expect_lost_writes();
         self.plane.as_mut().unwrap().restart_api_server().unwrap();
     }

@@ -136,6 +136,9 @@ spec:
                 maxLength: 2048
                 pattern: ^(/[^/]{1,255})+$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a path, such as /staff/sales
+                  rule: self.startsWith('/')
               realmRef:
                 description: The KeycloakRealm that the group is in.
                 properties:

@@ -88,6 +88,9 @@ spec:
                   maxLength: 2048
                   pattern: ^(/[^/]{1,255})+$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a path, such as /staff/sales
+                    rule: self.startsWith('/')
                 maxItems: 1000
                 type: array
               lastName:

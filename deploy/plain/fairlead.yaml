@@ -687,6 +687,9 @@ spec:
                   maxLength: 2048
                   pattern: ^(/[^/]{1,255})+$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a path, such as /staff/sales
+                    rule: self.startsWith('/')
                 maxItems: 1000
                 type: array
               defaultLocale:
@@ -1826,6 +1829,9 @@ spec:
                             maxLength: 2048
                             pattern: ^(/[^/]{1,255})+$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a path, such as /staff/sales
+                              rule: self.startsWith('/')
                           maxItems: 1000
                           type: array
                         logic:
@@ -1953,6 +1959,9 @@ spec:
                             maxLength: 2048
                             pattern: ^(/[^/]{1,255})+$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a path, such as /staff/sales
+                              rule: self.startsWith('/')
                           maxItems: 1000
                           type: array
                         logic:
@@ -3532,6 +3541,9 @@ spec:
                 maxLength: 2048
                 pattern: ^(/[^/]{1,255})+$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a path, such as /staff/sales
+                  rule: self.startsWith('/')
               realmRef:
                 description: The KeycloakRealm that the group is in.
                 properties:
@@ -3790,6 +3802,9 @@ spec:
                   maxLength: 2048
                   pattern: ^(/[^/]{1,255})+$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a path, such as /staff/sales
+                    rule: self.startsWith('/')
                 maxItems: 1000
                 type: array
               lastName:

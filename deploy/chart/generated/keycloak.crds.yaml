@@ -658,6 +658,9 @@ spec:
                   maxLength: 2048
                   pattern: ^(/[^/]{1,255})+$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a path, such as /staff/sales
+                    rule: self.startsWith('/')
                 maxItems: 1000
                 type: array
               defaultLocale:
@@ -1796,6 +1799,9 @@ spec:
                             maxLength: 2048
                             pattern: ^(/[^/]{1,255})+$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a path, such as /staff/sales
+                              rule: self.startsWith('/')
                           maxItems: 1000
                           type: array
                         logic:
@@ -1923,6 +1929,9 @@ spec:
                             maxLength: 2048
                             pattern: ^(/[^/]{1,255})+$
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a path, such as /staff/sales
+                              rule: self.startsWith('/')
                           maxItems: 1000
                           type: array
                         logic:
@@ -3499,6 +3508,9 @@ spec:
                 maxLength: 2048
                 pattern: ^(/[^/]{1,255})+$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a path, such as /staff/sales
+                  rule: self.startsWith('/')
               realmRef:
                 description: The KeycloakRealm that the group is in.
                 properties:
@@ -3756,6 +3768,9 @@ spec:
                   maxLength: 2048
                   pattern: ^(/[^/]{1,255})+$
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a path, such as /staff/sales
+                    rule: self.startsWith('/')
                 maxItems: 1000
                 type: array
               lastName:

@@ -29,7 +29,8 @@ fn render_needs_no_cluster_and_validate_checks_what_an_instance_expands_into() {
     warns("role.status.outputs.roleArn", "role.status.outputs.roleARN", &["Did you mean roleArn?", "0 errors"]);
     let alone = |from: &str, to: &str| fairlead("validate -f -", blueprint.replace(from, to));
     alone("self.spec.volumes", "self.spec.volume").ends(0, &["the schema has no volume there", "volumes"]);
-    alone("$(self.spec.apps)", "${self.spec.apps}").ends(0, &["For an expression, write $(self...)"]);
+    alone("project: $(self.metadata.name)}", "project: '${self.metadata.name}'}")
+        .ends(0, &["For an expression, write $(self...)"]);
 }
 
 #[test]

@@ -74,7 +74,7 @@ mod tests {
             shown[0].insert("further".into(), 0);
             prop_assert!(shows(&json!(shown), &json!(declared)));
             shown[0].clear();
-            prop_assert!(declared.iter().any(BTreeMap::is_empty) || !shows(&json!(shown), &json!(declared)));
+            prop_assert!(declared.iter().any(std::collections::BTreeMap::is_empty) || !shows(&json!(shown), &json!(declared)));
         }
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Pass<'a> {
         self.attend(depth).await?;
         let last_refusal = self.last_refusal();
         let preview = self.preview.unwrap_or_default();
-        Ok(Preview { remark: last_refusal.or(preview.remark), ..preview })
+        Ok(Preview { remark: last_refusal.filter(|_| !preview.steps.is_empty()).or(preview.remark), ..preview })
     }
 
     /// For an instance that keeps to a revision under which the API server has refused a child. No preview can tell that.

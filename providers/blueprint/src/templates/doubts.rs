@@ -17,10 +17,10 @@ pub fn doubts(spec: &Spec) -> Vec<String> {
     }
     gather("spec.status".into(), &json!(spec.logic.status), &mut texts);
 
-    let variables: Vec<&str> = [SELF].into_iter().chain(resources.iter().map(|it| &*it.id)).collect();
+    let objects: Vec<&str> = [SELF].into_iter().chain(resources.iter().map(|it| &*it.id)).collect();
     let schema = spec.defines.as_ref().map(Defines::spec_schema).unwrap_or_default();
     let of_text = |(field, text): &(String, String)| {
-        let problems = wrong_brackets(text, &variables).into_iter().chain(unknown_fields(text, &schema));
+        let problems = wrong_brackets(text, &objects).into_iter().chain(unknown_fields(text, &schema));
         problems.map(|problem| format!("{field} {problem}.")).collect::<Vec<_>>()
     };
     texts.iter().flat_map(of_text).collect()

@@ -63,7 +63,7 @@ fn the_crds_are_upgraded_with_the_chart_and_survive_it_and_kustomize_can_take_it
     assert!(sso.get(&definition).to_string().contains(r#""name":"Next""#));
 
     sso.kill();
-    helm(&["uninstall", "fairlead"]);
+    helm(&["uninstall", "fairlead", "--cascade", "foreground", "--wait"]);
     sso.gone(&installed("Deployment"));
     assert_eq!(sso.get(&client)["metadata"].get("deletionTimestamp"), None);
 

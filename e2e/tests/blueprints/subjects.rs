@@ -43,7 +43,7 @@ impl<const HOOKED: bool> Expanding<HOOKED> {
             resource: self.platform.here(&self.platform.kind, "subject"),
             spec: json!({}),
             choices: json!({"text": ["1", "2", "3"], "names": [["a", "b"], ["a", "c"], ["d"]]}),
-            mistakes: vec![json!({"names": 7}), json!({"text": 7})],
+            mistakes: vec![json!({"names": 7}), json!({"text": [7]})],
         }
     }
 

@@ -6,17 +6,17 @@ use super::*;
 use crate::keycloak::Sso;
 
 #[test]
-fn two_hundred_file_systems_that_are_creating_cost_twenty_calls_a_minute_and_hold_no_edit_up() {
+fn many_file_systems_that_are_creating_cost_twenty_calls_a_minute_and_hold_no_edit_up() {
     let (sso, cloud) = (Sso::new(), Cloud::start(&MOTO).unwrap());
     let spec = merged(&connection_spec(&sso, &cloud.relay), &json!({"driftInterval": null}));
     sso.ready(&sso.apply(&Handle::new("AWSConnection", "", "default"), spec));
-    let crowd = (0..200)
+    let crowd = (0..sample::size(200, 60))
         .map(|index| sso.apply(&Handle::new("FSXFileSystem", &sso.ns, &format!("data-{index}")), lustre(json!({}))));
     let crowd: Vec<Handle> = crowd.collect();
     for resource in &crowd {
         sso.expect(resource, "Creating", &[]);
     }
-    assert!(cloud.relay.calls().len() < 220, "{}", cloud.relay.calls().len());
+    assert!(cloud.relay.calls().len() < crowd.len() + 20, "{}", cloud.relay.calls().len());
 
     let (began, calls, writes) = (Instant::now(), cloud.relay.calls().len(), sso.kube_relay.writes().len());
     sso.client("shop", json!({}));

@@ -9,7 +9,7 @@ fn a_spec_made_from_any_recorded_description_plans_no_step() {
     let Ok(text) = std::fs::read_to_string(fairlead_lab::data("fsx-responses.jsonl")) else {
         return eprintln!("skipped: the recordings of FSx's replies are absent");
     };
-    let (aws, mut seen) = (Storage::new(), BTreeSet::new());
+    let (aws, mut seen, mut cases) = (Storage::new(), BTreeSet::new(), Vec::new());
     let lists = [
         ("FSXFileSystem", "FileSystems", "FileSystem"),
         ("FSXVolume", "Volumes", "Volume"),
@@ -20,11 +20,16 @@ fn a_spec_made_from_any_recorded_description_plans_no_step() {
         for (kind, list, one) in lists {
             let descriptions = line["body"][list].as_array().into_iter().flatten().chain(line["body"].get(one));
             for description in descriptions.filter(|it| seen.insert(it.to_string())) {
-                observe(&aws, kind, &format!("{one}Id"), on_the_wire(description));
+                cases.push((kind, format!("{one}Id"), on_the_wire(description)));
             }
         }
     }
     assert!(seen.len() > 30, "{}", seen.len());
+    // Recordings share ids, so they keep their order.
+    let chosen = sample::sample((0..cases.len()).collect(), 12, &mut sample::dice());
+    for (_, (kind, id, description)) in cases.into_iter().enumerate().filter(|(index, _)| chosen.contains(index)) {
+        observe(&aws, kind, &id, description);
+    }
     assert_none(aws.relay.writes());
 }
 

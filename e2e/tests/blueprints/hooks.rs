@@ -264,7 +264,7 @@ fn what_metacontroller_left_is_taken_over_with_the_same_uids_and_can_be_deleted(
 }
 
 #[test]
-fn a_single_threaded_hook_in_python_serves_500_instances_without_an_error() {
+fn a_single_threaded_hook_in_python_serves_many_instances_without_an_error() {
     let source = r#"
 import json, os
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -282,12 +282,13 @@ HTTPServer(("127.0.0.1", int(os.environ["LISTEN"].split(":")[1])), Hook).serve_f
     let hook = Script::start(source, free_port().unwrap(), &[]).unwrap();
     let platform = Platform::new(logic(&hook.url, "InPlace", json!({})));
     platform.kill();
-    let apps: Vec<Handle> = (0..500).map(|index| platform.instance(&format!("app-{index}"), json!({}))).collect();
+    let apps: Vec<Handle> =
+        (0..sample::size(500, 150)).map(|index| platform.instance(&format!("app-{index}"), json!({}))).collect();
     platform.start();
     for app in &apps {
         platform.ready(app);
     }
-    becomes(|| platform.log().matches("\"message\":\"All its children are ready").count(), 500);
+    becomes(|| platform.log().matches("\"message\":\"All its children are ready").count(), apps.len());
     assert!(platform.kube.list(&platform.kind, &platform.ns).unwrap().iter().all(|it| it["status"]["made"] == 1));
     assert!(
         !platform.log().contains("Provider") && !hook.process.log().contains("Error"),

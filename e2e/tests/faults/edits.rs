@@ -6,7 +6,7 @@ use super::{Cast, Provider, Subject};
 use crate::support::*;
 
 pub fn compare_with_fresh<P: Provider>(cast: &Cast<P>) {
-    let (mut dice, sequences) = (sample::dice(), if sample::is_full() { 12 } else { 1 });
+    let (mut dice, sequences) = (sample::dice(), sample::size(12, 1));
     let length = 12 + 4 * cast.subjects.len();
     cast.provide_all(0);
     for _ in 0..sequences {

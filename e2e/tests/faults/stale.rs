@@ -10,7 +10,7 @@ pub fn delay_and_lose_events<P: Provider>(cast: &Cast<P>) {
     let clean = [0, 1].map(|version| cast.provide_all(version));
     cast.remove_all();
 
-    for _ in 0..if sample::is_full() { 5 } else { 1 } {
+    for _ in 0..sample::size(5, 1) {
         println!("The watches lag, and the provider is slow");
         watches.expire();
         watches.lag(Duration::from_millis(500));

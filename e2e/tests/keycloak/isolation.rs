@@ -107,7 +107,7 @@ fn a_namespace_whose_calls_all_hang_leaves_a_slot_for_another() {
 
 #[test]
 fn an_edit_goes_ahead_of_another_namespaces_crowd_of_failing_resources() {
-    let (sso, crowd) = (Sso::new(), if sample::is_full() { 5000 } else { 400 });
+    let (sso, crowd) = (Sso::new(), sample::size(5000, 400));
     let other = sso.new_namespace();
     sso.apply_realm(json!({"tenants": [{"namespaces": [other]}]}));
     let (modest, realm) =

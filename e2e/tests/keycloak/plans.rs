@@ -113,8 +113,8 @@ fn over_random_edits_the_operator_takes_the_steps_that_were_planned() {
             json!({"bindCredentialRef": secrets}),
         ),
     ];
-    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
-    hold_plans_against_steps(&sso, &subjects, seed, 25);
+    let seed = std::env::var("FAIRLEAD_SEED").map_or(1, |_| sample::dice().u64(..));
+    hold_plans_against_steps(&sso, &subjects, seed, sample::size(25, 10));
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn each_public_export_makes_both_round_trips() {
     // The largest take minutes, and wait for a full run.
     exports.retain(|export| sample::is_full() || export.len() < 100_000);
     exports.sort();
-    let exports = sample::sample(exports, 3, &mut sample::dice());
+    let exports = sample::sample(exports, 2, &mut sample::dice());
     let faults = exports.iter().flat_map(|export| round_trips(export));
     assert_none(faults.collect());
 }

@@ -22,7 +22,7 @@ fn interrupt_creations(signal: &str) -> Duration {
     let standby = sso.replica("fairlead", "standby");
     // The leader hears of them only once all are applied, so that no call hangs for as long as its deadline.
     sso.kube_relay.watches().hold_at("KeycloakClient");
-    let count = if sample::is_full() { 500 } else { 100 };
+    let count = sample::size(500, 100);
     let clients: Vec<Handle> = (0..count).map(|index| sso.apply_client(&format!("c{index}"), json!({}))).collect();
     let mut made = 0;
     sso.relay.intercept(move |call| {

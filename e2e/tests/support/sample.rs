@@ -1,10 +1,15 @@
-//! How much of the fault tests runs: a seeded sample, or all of them.
+//! How much of the long tests runs: a seeded sample, or all of them.
 
 use std::{env, io::Write};
 
 /// Whether this is `cargo xtask test --full`.
 pub fn is_full() -> bool {
     env::var_os("FAIRLEAD_FULL").is_some()
+}
+
+/// How many of something a test takes: in a full run, and else.
+pub fn size(full: usize, usual: usize) -> usize {
+    if is_full() { full } else { usual }
 }
 
 /// Dice for the present test. They follow from its name and `$FAIRLEAD_SEED`.
@@ -16,7 +21,7 @@ pub fn dice() -> fastrand::Rng {
 /// All of the cases in a full run, and else so many of them.
 pub fn sample<T>(mut cases: Vec<T>, count: usize, dice: &mut fastrand::Rng) -> Vec<T> {
     dice.shuffle(&mut cases);
-    cases.truncate(if is_full() { usize::MAX } else { count });
+    cases.truncate(size(usize::MAX, count));
     cases
 }
 

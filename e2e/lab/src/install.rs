@@ -24,6 +24,9 @@ const KEYCLOAKS: [(&str, &str, &str); 2] = [
     ),
 ];
 
+/// A JVM that ends within a minute never earns back what its best compiler costs.
+const SHORT_LIVED: &str = "-XX:TieredStopAtLevel=1";
+
 /// The version of Keycloak that the lab runs: the newest, or that in `$FAIRLEAD_KEYCLOAK`.
 pub fn keycloak_version() -> String {
     env::var("FAIRLEAD_KEYCLOAK").unwrap_or_else(|_| KEYCLOAKS[0].0.into())
@@ -133,7 +136,11 @@ pub fn keycloak(database: &str) -> Result<Command> {
         let archive = download_keycloak(home, &java, version, sha256)?;
         run(Command::new("tar").arg("-xzf").arg(&archive).args(["--strip-components=1", "-C"]).arg(home))?;
         fs::remove_file(archive)?;
-        run(script(home).args(["build", &format!("--db={database}"), &format!("--features={features}")]))
+        run(script(home).env("JAVA_OPTS_APPEND", SHORT_LIVED).args([
+            "build",
+            &format!("--db={database}"),
+            &format!("--features={features}"),
+        ]))
     })?;
     Ok(script(&home))
 }

@@ -10,7 +10,7 @@ use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use fairlead_lab::{Keycloak, checkout, generated};
+use fairlead_lab::{Keycloak, Scratch, checkout, generated, install};
 use serde_json::{Value, json};
 
 /// Commands for people who work on Fairlead.
@@ -79,7 +79,11 @@ fn generate(built_in: bool) -> Result<()> {
         admin.send("POST", "", &json!({"realm": "new", "enabled": true}))?;
         let export =
             admin.send("POST", "/new/partial-export?exportClients=true&exportGroupsAndRoles=true", &Value::Null)?;
-        fs::write(checkout("providers/keycloak/src/built_in.json"), fairlead_keycloak::import::fingerprints(&export))?;
+        // If xtask itself linked the provider, nothing else could start until that was compiled.
+        let scratch = Scratch::new()?;
+        let mut digests = cargo();
+        digests.args(["run", "--example=built_in", &scratch.write("export.json", &export.to_string())?]);
+        fs::write(checkout("providers/keycloak/src/built_in.json"), install::output(&mut digests)?)?;
     }
     let files = generated::files(&build("dev")?)?;
     for folder in generated::FOLDERS.map(checkout).iter().filter(|folder| folder.exists()) {

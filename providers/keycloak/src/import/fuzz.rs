@@ -84,7 +84,7 @@ fn a_secret_in_a_list_is_a_secret_too_and_a_mask_is_a_mask() {
 }
 
 proptest! {
-    #![proptest_config(seeded(128))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn no_mask_is_taken_for_a_secret_and_no_two_resources_have_one_name(

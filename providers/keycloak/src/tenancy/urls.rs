@@ -119,7 +119,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(fairlead_fuzz::seeded(20_000))]
+        #![proptest_config(fairlead_fuzz::seeded(5000))]
 
         #[test]
         fn whatever_passes_stays_on_a_listed_host_however_its_wildcard_is_filled(

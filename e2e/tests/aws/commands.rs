@@ -44,7 +44,9 @@ fn storage_is_planned_before_its_parents_exist_and_imported_once_it_is_orphaned(
     for resource in resources.iter().rev() {
         aws.remove(resource);
     }
-    aws.fairlead("status --orphans", "").ends(0, &["10 orphans"]);
+    let twin = aws.apply(&Handle::new("AWSConnection", "", "twin"), aws.get(&aws.connection)["spec"].take());
+    aws.ready(&twin);
+    aws.fairlead("status --orphans", "").ends(0, &["10 orphans", "on AWSConnection default and AWSConnection twin"]);
     let imported = fairlead(&format!("import fsx --region eu-west-1 --endpoint-url {}", aws.relay.url), "");
     let imported = imported.ends(0, &["Imported 10 resources", "name: home-directories"]);
     assert!(!imported.said("would be refused"), "{}", imported.err);
@@ -80,4 +82,11 @@ fn over_random_edits_the_operator_takes_the_steps_that_were_planned() {
         },
     ];
     hold_plans_against_steps(&aws, &subjects, 1, 12);
+}
+
+#[test]
+fn a_plan_says_that_either_of_two_rivals_for_a_quota_may_be_refused() {
+    let aws = Storage::for_tenant(json!({"maxStorageGiB": 1200}));
+    let rivals = ["one", "two"].map(|name| manifest("FSXFileSystem", name, lustre(json!({}))));
+    aws.fairlead("plan -f -", &yaml(&rivals)).ends(1, &["1 to create, 1 refused", "another of them may be the one"]);
 }

@@ -124,3 +124,12 @@ fn what_is_allowed_but_probably_not_meant_is_told_in_the_ready_message() {
     assert_eq!(sso.get(&user)["status"]["conditions"][0]["message"], "The user is as declared.");
     sso.log_in_as("ada", password).unwrap();
 }
+
+#[test]
+fn the_scope_openid_and_a_group_without_its_slash_get_their_own_way_out() {
+    let sso = Sso::new();
+    let client = sso.apply_client("shop", json!({"defaultClientScopes": ["openid", "email"]}));
+    sso.expect(&client, "WaitingForReference", &["Remove it"]);
+    let user = manifest("KeycloakUser", "ada", json!({"realmRef": {"name": "corp"}, "groups": ["SRE"]}));
+    sso.kubectl(&format!("apply -n {} -f -", sso.ns), &yaml(&[user])).ends(1, &["such as /staff/sales"]);
+}

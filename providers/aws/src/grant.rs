@@ -30,13 +30,15 @@ impl Grant {
             return Ok(grant(None));
         }
         let spec = connection.shared_spec::<Spec>()?;
-        match spec.tenants.iter().enumerate().find(|(_, tenant)| tenant.namespaces.include(namespace, lookup)) {
-            Some((index, tenant)) => Ok(grant(Some((index, tenant.clone())))),
-            None => Err(Error::forbidden(format!(
-                "The namespace {namespace} has no grant on {}. Add it to that connection's spec.tenants or spec.admins.",
-                connection.key
-)).advising(&Namespaces::near_miss(spec.tenants.iter().map(|it| &it.namespaces), namespace, lookup))),
+        let grants = spec.tenants.iter().map(|tenant| &tenant.namespaces);
+        if let Some(index) = grants.clone().position(|it| it.include(namespace, lookup)) {
+            return Ok(grant(Some((index, spec.tenants[index].clone()))));
         }
+        let message = format!(
+            "The namespace {namespace} has no grant on {}. Add it to that connection's spec.tenants or spec.admins.",
+            connection.key
+        );
+        Err(Error::forbidden(message).advising(&Namespaces::near_miss(grants, namespace, lookup)))
     }
 
     /// The same, on the connection of a place.

@@ -56,7 +56,7 @@ impl Namespaces {
             return Ok(index == 0);
         }
         let message = format!(
-            "The namespace {namespace} may not declare this kind. Have it added to spec.admins or spec.tenants of {}.",
+            "The namespace {namespace} may not declare this kind. Have it added to spec.tenants or spec.admins of {}.",
             connection.key
         );
         Err(Error::forbidden(message).advising(&Self::near_miss(all(), namespace, lookup)))
